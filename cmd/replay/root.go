@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etcdreplay/etcd-replay/internal/plain"
+)
+
+// console is where a command talks: results go to out, progress and warnings to err.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// notef prints a line of progress or a warning. Any of it may be text from a log.
+func (c console) notef(format string, args ...any) {
+	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
+		fmt.Fprintln(c.err, plain.Text(line))
+	}
+}
+
+// execute runs one command line and returns its exit code.
+func execute(ctx context.Context, args []string, con console) int {
+	root := &cobra.Command{
+		Use:   "replay",
+		Short: "Would this Kubernetes start-up survive on this disk, with this etcd?",
+		Long: `replay reads the log of a real Kubernetes start-up, rebuilds its load, replays it on a
+real etcd and shows the result beside what production logged.
+
+Wherever SCENARIO stands, a built-in name, a scenario file or a raw log works.
+
+Exit codes: 0 done, 1 could not run, 2 wrong usage, 3 failed the gate, 4 the gate could not judge.`,
+		Example: `  replay run static-pods --dir /mnt/disk      replay a built-in start-up on that disk
+  replay show etcd.log                        what a log says, before any replay
+  replay run etcd.log --stalls logged         make its incident happen again
+  replay compare --dir /mnt/a --dir /mnt/b    which disk is better?`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetArgs(args)
+	root.SetIn(con.in)
+	root.SetOut(con.out)
+	root.SetErr(con.err)
+	root.AddCommand(logCommands(con)...)
+	root.AddCommand(compareCommands(con)...)
+	root.AddCommand(newReportCommand(con))
+
+	// Whatever fails before a command begins is wrong usage.
+	began := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		began = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	con.notef("replay: %v", err)
+	code := exitCouldNotRun
+	if exit, ok := errors.AsType[exitError](err); ok {
+		code = exit.code
+	} else if !began {
+		code = exitUsage
+	}
+	if code == exitUsage {
+		con.notef("See '%s --help'.", cmd.CommandPath())
+	}
+	return code
+}

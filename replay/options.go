@@ -1,0 +1,59 @@
+package replay
+
+import (
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// Target is what a plan runs on. The zero value is the embedded etcd on an undisturbed disk,
+// under the current folder.
+type Target struct {
+	// Dir is the disk under test. A fresh folder is made in it, and removed.
+	Dir string
+	// WALDir puts the WAL on another disk, in the same way.
+	WALDir string
+	// Etcd is a version, "logged", a binary or a checkout. Empty is the embedded one.
+	Etcd string
+	// EtcdFlags are NAME=VALUE, and win over the logged ones.
+	EtcdFlags []string
+
+	// Stalls hold etcd's syncs, at times on the plan's clock.
+	Stalls []scenarios.Stall
+	// LoggedStalls holds syncs when production's were held, for StallScale times as long.
+	// A StallScale of 0 means 1.
+	LoggedStalls bool
+	StallScale   float64
+	// SyncDelay is added to every sync.
+	SyncDelay time.Duration
+	// Injector passes syncs through the stall injector even if none is to be held, so that
+	// this target pays the same overhead as one that it is compared with.
+	Injector bool
+	// Neighbor is the number of bytes that a competing writer unpacks at a time.
+	Neighbor int64
+
+	// LeaseTimers replaces the assumed timers of the holders that it names.
+	LeaseTimers map[string]scenarios.Timers
+}
+
+// Options say how to run a plan and where to keep the result.
+type Options struct {
+	Target
+	// Out is the run's folder. It is created, and must not exist yet.
+	Out string
+	// Speed is real speed if 0.
+	Speed results.Speed
+	// Probe tests the disk with raw writes and syncs before etcd starts.
+	Probe bool
+	// Progress, if set, is called a few times a second, from one goroutine at a time.
+	Progress func(Progress)
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	// Stage says what is going on, such as "starting etcd" or "replaying".
+	Stage string
+	// Done and Total are in time on the run's clock. Total is 0 if it is not known.
+	Done, Total time.Duration
+}

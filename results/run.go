@@ -1,0 +1,133 @@
+package results
+
+import (
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// runFormat is the version of a run folder that this build writes.
+const runFormat = 1
+
+// Run is one replay of one plan: the content of run.json.
+type Run struct {
+	Format int `json:"format"`
+	// Dir is the folder that holds the run's files.
+	Dir string `json:"-"`
+
+	Scenario   string    `json:"scenario"`
+	PlanDigest string    `json:"plan_digest"`
+	PlanNotes  []string  `json:"plan_notes,omitempty"`
+	Speed      Speed     `json:"speed"`
+	Started    time.Time `json:"started"`
+	// ClockStart is how long after etcd was ready the plan's clock began.
+	ClockStart units.Seconds `json:"clock_start_s"`
+	Elapsed    units.Seconds `json:"elapsed_s"`
+	// Soak is the --duration that was asked for, if any.
+	Soak units.Seconds `json:"soak_s,omitempty"`
+
+	ReplayVersion string `json:"replay_version"`
+	EtcdVersion   string `json:"etcd_version"`
+	EtcdGoVersion string `json:"etcd_go_version"`
+	EtcdCommit    string `json:"etcd_commit,omitempty"`
+	// EtcdBuild is "embedded", "module", "checkout" or "binary".
+	EtcdBuild string     `json:"etcd_build"`
+	Flags     []FlagFate `json:"flags"`
+	Machine   Machine    `json:"machine"`
+	Disk      Disk       `json:"disk"`
+	WALDisk   *Disk      `json:"wal_disk,omitempty"`
+	Faults    Faults     `json:"faults"`
+
+	// Partial says why the run ended early. It is empty for a whole run.
+	Partial string `json:"partial,omitempty"`
+	// Invalid lists the reasons why no verdict may rest on this run.
+	Invalid  []string `json:"invalid,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	Requests int64 `json:"requests"`
+	Errors   int64 `json:"errors"`
+	Timeouts int64 `json:"timeouts"`
+	// Latency has each class that had a sample, and also AllWrites and AllReads.
+	Latency map[scenarios.Class]Distribution `json:"latency"`
+	// Lateness is how long after they were due the requests left.
+	Lateness    Distribution `json:"lateness"`
+	Watches     int          `json:"watches"`
+	WatchEvents int64        `json:"watch_events"`
+	// Leases is empty at any speed but 1.
+	Leases []Lease `json:"leases"`
+
+	Server ServerStats `json:"server"`
+	// ClientCPU is the load generator's CPU time while the clock ran.
+	ClientCPU units.Seconds `json:"client_cpu_s"`
+	// ClientPeakRSS is the most memory that the load generator's process has held.
+	ClientPeakRSS int64 `json:"client_peak_rss_bytes,omitempty"`
+	// CPUPressure is the share of the run, from 0 to 1, in which some task waited for a CPU.
+	CPUPressure float64 `json:"cpu_pressure"`
+}
+
+// The unions of classes that Run.Latency and Run.Histograms also hold.
+const (
+	AllWrites scenarios.Class = "all-writes"
+	AllReads  scenarios.Class = "all-reads"
+)
+
+// Distribution sums up a histogram. A percentile with fewer than 10 samples above it is 0.
+type Distribution struct {
+	Count     int64        `json:"count"`
+	P50       units.Millis `json:"p50_ms,omitempty"`
+	P90       units.Millis `json:"p90_ms,omitempty"`
+	P99       units.Millis `json:"p99_ms,omitempty"`
+	P999      units.Millis `json:"p99_9_ms,omitempty"`
+	Max       units.Millis `json:"max_ms"`
+	Over100ms int64        `json:"over_100ms"`
+}
+
+// Lease is how close one holder came to its deadline.
+type Lease struct {
+	Key    scenarios.Key `json:"key"`
+	Holder string        `json:"holder"`
+	// Kind is "election", "heartbeat", "master" or "health".
+	Kind string `json:"kind"`
+	// Timers says which timers applied, and TimersAssumed that the user did not give them.
+	Timers        string `json:"timers"`
+	TimersAssumed bool   `json:"timers_assumed"`
+	Rounds        int    `json:"rounds"`
+	// Worst is the longest whole renewal round, and WorstAt when it was due.
+	Worst    units.Millis  `json:"worst_ms"`
+	WorstAt  units.Seconds `json:"worst_at_s"`
+	Deadline units.Millis  `json:"deadline_ms"`
+	// Lost means that a round missed the deadline. For the health check it is one failed check.
+	Lost   bool            `json:"lost"`
+	LostAt []units.Seconds `json:"lost_at_s,omitempty"`
+}
+
+// Faults is what was done to the disk.
+type Faults struct {
+	// Injector means that etcd's syncs passed through the stall injector, even if none was held.
+	Injector bool `json:"injector"`
+	// LoggedStalls means that Stalls include those fitted to the log, times StallScale.
+	LoggedStalls bool              `json:"logged_stalls,omitempty"`
+	StallScale   float64           `json:"stall_scale,omitempty"`
+	Stalls       []scenarios.Stall `json:"stalls,omitempty"`
+	// Held is what each stall really held: from the first sync that it caught to the release.
+	Held      []scenarios.Stall `json:"held,omitempty"`
+	SyncDelay units.Millis      `json:"sync_delay_ms,omitempty"`
+	Neighbor  *Neighbor         `json:"neighbor,omitempty"`
+}
+
+// Neighbor is what the competing writer did.
+type Neighbor struct {
+	Size    int64   `json:"size_bytes"`
+	Written int64   `json:"written_bytes"`
+	Bursts  []Burst `json:"bursts"`
+	// WALSyncBusy and WALSyncQuiet are etcd's WAL syncs during the bursts and between them.
+	WALSyncBusy  Buckets `json:"wal_sync_busy"`
+	WALSyncQuiet Buckets `json:"wal_sync_quiet"`
+}
+
+// Burst is one unpack by the competing writer.
+type Burst struct {
+	T        units.Seconds `json:"t"`
+	Duration units.Millis  `json:"duration_ms"`
+}

@@ -1,0 +1,99 @@
+// Package schedule defines a plan: every request of a start-up, and when each is due.
+package schedule
+
+import (
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
+)
+
+// Plan is the load of a scenario. It is not changed once built, so runs may share it.
+type Plan struct {
+	Scenario *evidence.Scenario
+	// Digest identifies the load. Runs are comparable only if theirs are equal.
+	Digest string
+	// Preload is put into the store, in order, before the clock starts.
+	Preload []Preload
+	// RevisionOffset is a logged revision minus the replay's for the same write. It is
+	// not 0 when the log begins in mid-life, or when keys are preloaded.
+	RevisionOffset int64
+	// Conns is the number of connections. Requests name them from 0.
+	Conns int
+	// Requests are all that no loop sends, in order of At.
+	Requests []Request
+	Loops    []Loop
+	End      time.Duration
+	// Notes say what was assumed, and how much is known.
+	Notes []string
+}
+
+// Preload is a key that must exist at the start.
+type Preload struct {
+	Key       string
+	ValueSize int
+	// Versions is how many times the key is written, at least 1. Each is one revision.
+	Versions int
+}
+
+// Origin says how a request came to be in a plan.
+type Origin string
+
+// The origins of a request.
+const (
+	OriginLogged   Origin = "logged"
+	OriginInferred Origin = "inferred"
+	OriginDeclared Origin = "declared"
+)
+
+// Class is a group of requests that share a histogram.
+type Class string
+
+// The classes. ClassWatch is the time from a write being due to its event.
+const (
+	ClassCRDPut     Class = "crd-put"
+	ClassLeaseCAS   Class = "lease-cas"
+	ClassOtherWrite Class = "other-write"
+	ClassGet        Class = "get"
+	ClassList       Class = "list"
+	// ClassOther is lease grants, compactions, status calls and the opening of watches.
+	ClassOther Class = "other"
+	ClassWatch Class = "watch-event"
+)
+
+// Request is one call to etcd.
+//
+// It holds no revision to compare with: the sender remembers each key's last write.
+type Request struct {
+	// At is the planned start. In a loop's round it is the least gap after the request before.
+	At time.Duration
+	// After lists the earlier entries of Plan.Requests that must end first. It makes the chains.
+	After []int
+	Conn  int
+
+	Op   evidence.Op
+	Verb evidence.Verb
+	// Lose makes a Txn lose its compare, whatever the store holds by then.
+	Lose         bool
+	Key          string
+	RangeEnd     string
+	Limit        int64
+	CountOnly    bool
+	KeysOnly     bool
+	Serializable bool
+	ValueSize    int
+	More         []evidence.TxnOp
+	// Lease is a slot, from 1. A grant fills it, and a later write attaches what it holds.
+	Lease      int
+	TTLSeconds int64
+	// Behind is how many revisions a compaction keeps.
+	Behind int64
+
+	Class    Class
+	Origin   Origin
+	Phase    string
+	Resource string
+	// Guessed names the fields of a logged request that the log hid.
+	Guessed []string
+	// Logged is the evidence for a logged request, and nil for any other.
+	Logged *evidence.Request
+}
