@@ -1,0 +1,106 @@
+package chart
+
+import (
+	"bytes"
+	"image/color"
+	"image/png"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// The widths that a chart is laid out for, in points. Text keeps its size in both, so the
+// narrow one can be read on a phone.
+const (
+	Wide   vg.Length = 680
+	Narrow vg.Length = 310
+)
+
+// SVG is the chart as a file, with its title.
+func (c *Chart) SVG() ([]byte, error) { return c.layOut(Wide, true).svg() }
+
+// Inline is the chart as an svg element for a page, which sets the title itself.
+func (c *Chart) Inline(width vg.Length) ([]byte, error) {
+	svg, err := c.layOut(width, false).svg()
+	if err != nil {
+		return nil, err
+	}
+	return svg[bytes.Index(svg, []byte("<svg")):], nil
+}
+
+// PNG is the chart as a file, with its title, at two pixels to the point.
+func (c *Chart) PNG() ([]byte, error) {
+	l := c.layOut(Wide, true)
+	canvas := vgimg.NewWith(vgimg.UseWH(l.width, l.height), vgimg.UseDPI(144))
+	l.draw(draw.New(canvas))
+	var out bytes.Buffer
+	err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, canvas.Image())
+	return out.Bytes(), err
+}
+
+// layout is a chart at one width: a header of titles and legend, and the plot below.
+type layout struct {
+	chart                 *Chart
+	width, height, margin vg.Length
+	header                *header
+}
+
+func (c *Chart) layOut(width vg.Length, titled bool) layout {
+	l := layout{chart: c, width: width, margin: 2}
+	if titled {
+		l.margin = 14
+	}
+	l.header = newHeader(c, width-2*l.margin, titled)
+	body := 170 + width/8
+	switch {
+	case c.Y.Rows != nil:
+		body = 44 + 21*vg.Length(max(len(c.Y.Rows), 2))
+		if len(c.Rules) > 0 {
+			body += ruleHeadroom
+		}
+	case c.Tall:
+		body = 190 + width*0.3
+	}
+	l.height = l.header.height + body + 2*l.margin
+	return l
+}
+
+func (l layout) svg() ([]byte, error) {
+	canvas := vgsvg.New(l.width, l.height)
+	page := draw.New(canvas)
+	page.SetColor(color.White)
+	page.Fill(page.Path())
+	l.draw(page)
+	var out bytes.Buffer
+	_, err := canvas.WriteTo(&out)
+	// The font is not embedded. These others have the same widths.
+	return bytes.ReplaceAll(out.Bytes(), []byte(`"font-family:Liberation Sans;`),
+		[]byte(`"font-family:Liberation Sans,Arial,Helvetica,sans-serif;`)), err
+}
+
+func (l layout) draw(page draw.Canvas) {
+	c := l.chart
+	page = draw.Crop(page, l.margin, -l.margin, l.margin, -l.margin)
+	l.header.draw(page)
+	body := draw.Crop(page, 0, -4, 0, -l.header.height)
+
+	p := plot.New()
+	p.BackgroundColor = nil
+	p.Add(marks{c})
+	x, y := c.spans()
+	c.Y.configure(&p.Y, y, int(body.Size().Y/32))
+	if c.Y.Rows != nil {
+		nameRows(&p.Y, c.Y.Rows, int(l.width/14))
+		if len(c.Rules) > 0 {
+			body = draw.Crop(body, 0, 0, 0, -ruleHeadroom)
+		}
+	}
+	c.X.configure(&p.X, x, 2)
+	inner := p.DataCanvas(body).Size().X
+	c.X.configure(&p.X, x, int(inner/48))
+	dropColliding(&p.X, inner)
+	p.Draw(body)
+}
