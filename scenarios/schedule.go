@@ -15,6 +15,10 @@ type (
 	Origin = schedule.Origin
 	// Class is a group of requests that share a histogram.
 	Class = schedule.Class
+	// Breakdown says how much of a plan was logged and inferred, by phase and resource.
+	Breakdown = schedule.Breakdown
+	// Share is one row of a Breakdown.
+	Share = schedule.Share
 )
 
 // The origins of a request.

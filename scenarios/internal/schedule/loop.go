@@ -50,7 +50,11 @@ type Loop struct {
 
 // FixedRound is a round at a known time.
 type FixedRound struct {
-	At       time.Duration
+	At time.Duration
+	// Direct means that no free round comes between the round before and this one:
+	// in production the holder was held up, or was starting again.
+	Direct bool
+	// Requests are sent like those of Loop.Round, but a logged one never before its logged time.
 	Requests []Request
 }
 
@@ -63,8 +67,8 @@ func (l *Loop) Next(lastEnd, free time.Duration, fixed []FixedRound) (round Fixe
 	for len(fixed) > 0 && fixed[0].At < lastEnd && !fixed[0].logged() {
 		fixed = fixed[1:]
 	}
-	if len(fixed) > 0 && (fixed[0].At <= free+l.Period/2 || free > l.Stop) {
-		return FixedRound{At: max(fixed[0].At, lastEnd), Requests: fixed[0].Requests}, fixed[1:]
+	if len(fixed) > 0 && (fixed[0].Direct || fixed[0].At <= free+l.Period/2 || free > l.Stop) {
+		return FixedRound{At: max(fixed[0].At, lastEnd), Direct: fixed[0].Direct, Requests: fixed[0].Requests}, fixed[1:]
 	}
 	return FixedRound{At: free, Requests: l.Round}, fixed
 }
