@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results"
+)
+
+// Stats returns etcd's totals since it started.
+func (s *Server) Stats(ctx context.Context) (results.ServerStats, error) {
+	families, err := s.metrics(ctx)
+	if err != nil {
+		return results.ServerStats{}, fmt.Errorf("reading etcd's metrics: %w", err)
+	}
+	metric := func(name string) *dto.Metric {
+		if all := families[name].GetMetric(); len(all) > 0 {
+			return all[0]
+		}
+		return nil
+	}
+	stats := results.ServerStats{
+		WALSync:        buckets(metric("etcd_disk_wal_fsync_duration_seconds").GetHistogram()),
+		Commit:         buckets(metric("etcd_disk_backend_commit_duration_seconds").GetHistogram()),
+		CPU:            units.Seconds(metric("process_cpu_seconds_total").GetCounter().GetValue() * 1e9),
+		Allocations:    int64(metric("go_memstats_mallocs_total").GetCounter().GetValue()),
+		AllocatedBytes: int64(metric("go_memstats_alloc_bytes_total").GetCounter().GetValue()),
+		DBSize:         int64(metric("etcd_mvcc_db_total_size_in_bytes").GetGauge().GetValue()),
+	}
+	addKernelStats(&stats, s.pid)
+	return stats, nil
+}
+
+// Since returns what happened between two calls of Stats. Sizes are the later ones.
+func Since(before, after results.ServerStats) results.ServerStats {
+	after.WALSync = BucketsSince(before.WALSync, after.WALSync)
+	after.Commit = BucketsSince(before.Commit, after.Commit)
+	after.CPU = max(0, after.CPU-before.CPU)
+	after.Allocations = max(0, after.Allocations-before.Allocations)
+	after.AllocatedBytes = max(0, after.AllocatedBytes-before.AllocatedBytes)
+	after.BytesWritten = max(0, after.BytesWritten-before.BytesWritten)
+	return after
+}
+
+// BucketsSince returns the samples that a histogram gained. A reading that failed gains none.
+func BucketsSince(before, after results.Buckets) results.Buckets {
+	if after.Count < before.Count {
+		return results.Buckets{}
+	}
+	after.Count -= before.Count
+	after.Sum -= before.Sum
+	after.AtMost = slices.Clone(after.AtMost)
+	for i := range min(len(before.AtMost), len(after.AtMost)) {
+		after.AtMost[i] -= before.AtMost[i]
+	}
+	return after
+}
+
+func buckets(h *dto.Histogram) results.Buckets {
+	millis := func(seconds float64) units.Millis { return units.Millis(math.Round(seconds * 1e9)) }
+	b := results.Buckets{Count: int64(h.GetSampleCount()), Sum: millis(h.GetSampleSum())}
+	for _, bucket := range h.GetBucket() {
+		if bound := bucket.GetUpperBound(); !math.IsInf(bound, 0) {
+			b.Bounds = append(b.Bounds, millis(bound))
+			b.AtMost = append(b.AtMost, int64(bucket.GetCumulativeCount()))
+		}
+	}
+	return b
+}
+
+func (s *Server) metrics(ctx context.Context) (map[string]*dto.MetricFamily, error) {
+	response, err := s.get(ctx, "/metrics")
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(response.Body)
+}
+
+func (s *Server) get(ctx context.Context, path string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.Endpoint+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := s.http.RoundTrip(request)
+	if err == nil && response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		return nil, fmt.Errorf("%s: %s", path, response.Status)
+	}
+	return response, err
+}
