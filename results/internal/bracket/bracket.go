@@ -1,0 +1,73 @@
+// Package bracket reads etcd's Prometheus histograms without inventing precision. Their
+// bounds double, so a time is known only to lie between two of them, and a count above a
+// limit only to lie between two counts.
+package bracket
+
+import (
+	"slices"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+)
+
+// Time is over Low and at most High. High is 0 beyond a histogram's last bound.
+type Time struct {
+	Low  units.Millis `json:"over_ms"`
+	High units.Millis `json:"at_most_ms,omitempty"`
+}
+
+func (t Time) String() string {
+	switch {
+	case t.High == 0:
+		return "> " + phrase.Time(t.Low)
+	case t.Low == 0:
+		return "≤ " + phrase.Time(t.High)
+	}
+	return phrase.Count(int64(t.Low.Float())) + "-" + phrase.Count(int64(t.High.Float())) + " ms"
+}
+
+// Count is from Least to Most.
+type Count struct {
+	Least int64 `json:"at_least"`
+	Most  int64 `json:"at_most"`
+}
+
+func (c Count) String() string {
+	if c.Least == c.Most {
+		return phrase.Count(c.Least)
+	}
+	return phrase.Count(c.Least) + " to " + phrase.Count(c.Most)
+}
+
+// Of brackets a quantile of count samples, of which atMost[i] took no longer than bounds[i].
+// It is nil unless 10 samples lie above the quantile. A quantile of 1 is the slowest sample.
+func Of(bounds []units.Millis, atMost []int64, count int64, quantile float64) *Time {
+	above := int64(float64(count)*(1-quantile) + 1e-6)
+	if count == 0 || len(bounds) == 0 || len(bounds) != len(atMost) || quantile < 1 && above < 10 {
+		return nil
+	}
+	var t Time
+	i, _ := slices.BinarySearch(atMost, count-above)
+	if i > 0 {
+		t.Low = bounds[i-1]
+	}
+	if i < len(bounds) {
+		t.High = bounds[i]
+	}
+	return &t
+}
+
+// Over brackets how many of the samples took longer than limit.
+func Over(bounds []units.Millis, atMost []int64, count int64, limit units.Millis) Count {
+	over := Count{Most: count}
+	for i := range min(len(bounds), len(atMost)) {
+		if bounds[i] <= limit {
+			over.Most = count - atMost[i]
+		}
+		if bounds[i] >= limit {
+			over.Least = count - atMost[i]
+			break
+		}
+	}
+	return over
+}
