@@ -42,9 +42,6 @@ const (
 	OutcomeError    Outcome = "error"
 )
 
-// Key is an etcd key: any bytes.
-type Key string
-
 // Request is one logged request, with all its lines joined. What the log hides is zero.
 type Request struct {
 	// T is the start.
@@ -54,7 +51,9 @@ type Request struct {
 	Verb     Verb          `json:"verb,omitempty"`
 	Outcome  Outcome       `json:"outcome"`
 
-	Key       Key   `json:"key,omitempty"`
+	Key Key `json:"key,omitempty"`
+	// Under is the prefix of a key that the log hides, such as a create's collection.
+	Under     Key   `json:"under,omitempty"`
 	RangeEnd  Key   `json:"range_end,omitempty"`
 	Limit     int64 `json:"limit,omitempty"`
 	CountOnly bool  `json:"count_only,omitempty"`
@@ -82,7 +81,8 @@ type Request struct {
 	ID uint64 `json:"id,omitempty,string"`
 	// Conn is the client's address and port, which tells connections apart.
 	Conn string `json:"conn,omitempty"`
-	// Caller is the user agent that kube-apiserver logged.
+	// Caller is the program and version from the user agent that kube-apiserver logged,
+	// followed by "/leader-election" if the agent ended so.
 	Caller string `json:"caller,omitempty"`
 	// Apply is the time in a write's "took too long" line, which leaves out raft and the WAL.
 	Apply units.Millis `json:"apply_ms,omitempty"`
@@ -102,3 +102,28 @@ type Step struct {
 	Name     string       `json:"name"`
 	Duration units.Millis `json:"duration_ms"`
 }
+
+// Writes reports whether the request goes through raft, whatever its outcome.
+func (r *Request) Writes() bool {
+	return r.Op != OpRange && r.Op != OpStatus && r.Verb != VerbRead
+}
+
+// End is when the request was answered.
+func (r *Request) End() units.Seconds { return r.T + units.Seconds(r.Duration) }
+
+// Step returns the time spent in the steps of that name.
+func (r *Request) Step(name string) units.Millis {
+	var sum units.Millis
+	for _, step := range r.Steps {
+		if step.Name == name {
+			sum += step.Duration
+		}
+	}
+	return sum
+}
+
+// The steps of etcd's traces that are spent waiting rather than working.
+const (
+	StepRaft      = "process raft request"
+	StepReadIndex = "agreement among raft nodes before linearized reading"
+)

@@ -31,11 +31,16 @@ type Scenario struct {
 	FlagsAssumed bool `json:"flags_assumed,omitempty"`
 	// KeyPrefix is kube-apiserver's --etcd-prefix. It is empty if etcd did not serve Kubernetes.
 	KeyPrefix string `json:"key_prefix,omitempty"`
-	// Members is the size of the cluster, or 0 if the log does not tell.
+	// Members is the least size of the cluster that the log proves, or 0 if it does not tell.
 	Members int `json:"members,omitempty"`
 	// Threshold is the duration above which a request was logged. It is 0 in a debug-level
 	// log, which holds every request.
 	Threshold units.Millis `json:"threshold_ms,omitempty"`
+	// ApplyOnly means that the log times a write only while it is applied, as etcd does
+	// before 3.5. A write that waited for the WAL is then missing, however slow it was.
+	ApplyOnly bool `json:"apply_only,omitempty"`
+	// Sampled holds the start of each second in which etcd may have dropped log lines.
+	Sampled []units.Seconds `json:"sampled,omitempty"`
 	// End is the time of the last line.
 	End     units.Seconds `json:"end,omitempty"`
 	Startup *Startup      `json:"startup,omitempty"`
