@@ -93,6 +93,23 @@ func FreshFolder(dir, prefix string) (string, error) {
 	return folder, nil
 }
 
+// NamelessFile makes a file in dir that is gone once it is closed, however the program ends.
+func NamelessFile(dir string) (*os.File, error) {
+	path, err := resolve(dir)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(path, "replay-scratch-")
+	if err != nil {
+		return nil, Unusable(path, err)
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		file.Close()
+		return nil, Unusable(path, err)
+	}
+	return file, nil
+}
+
 // Unusable words an error from using dir, without the names of temporary files.
 func Unusable(dir string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {

@@ -1,0 +1,169 @@
+// Package neighbor is a competing writer that behaves like the unpacking of a container image:
+// it writes many files as fast as the page cache takes them, and then syncs the file system.
+//
+// It never holds more than one unpack's bytes, and its files have no names, so nothing is left
+// however the program ends.
+package neighbor
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay/internal/host"
+	"github.com/etcdreplay/etcd-replay/replay/internal/server"
+	"github.com/etcdreplay/etcd-replay/results"
+)
+
+const (
+	// The quiet times give etcd's syncs something to be compared with.
+	firstBurst = 2 * time.Second
+	leastRest  = 8 * time.Second
+	// maxBursts bounds the wear on the disk in a run of hours.
+	maxBursts = 100
+
+	chunkSize     = 256 << 10
+	leastFileSize = 8 << 20
+	maxFiles      = 128
+	// reserve stays free for etcd, so that the neighbour slows it and does not starve it.
+	reserve = 256 << 20
+)
+
+// Neighbor is a writer at work.
+type Neighbor struct {
+	dir      string
+	start    time.Time
+	walSyncs func() results.Buckets
+	chunk    []byte
+
+	cancel context.CancelFunc
+	done   chan struct{}
+	// These are the writer's until done is closed.
+	result      results.Neighbor
+	lastReading results.Buckets
+	err         error
+}
+
+// CheckSpace fails unless dir can take an unpack of size bytes and still has room for etcd.
+func CheckSpace(dir string, size int64) error {
+	if size <= 0 || size > 1<<50 {
+		return fmt.Errorf("a neighbour cannot write %d bytes", size)
+	}
+	return host.NeedSpace(dir, size+reserve, "the neighbour, with room left for etcd,")
+}
+
+// Start unpacks size bytes into dir 2 s after start, and again after each rest, until it is
+// stopped. walSyncs reads etcd's histogram so far, and returns the zero value if it cannot.
+func Start(ctx context.Context, dir string, size int64, start time.Time, walSyncs func() results.Buckets) (*Neighbor, error) {
+	if err := CheckSpace(dir, size); err != nil {
+		return nil, err
+	}
+	n := &Neighbor{
+		dir: dir, start: start, walSyncs: walSyncs, chunk: make([]byte, chunkSize),
+		done: make(chan struct{}), result: results.Neighbor{Size: size, Bursts: []results.Burst{}},
+	}
+	rand.Read(n.chunk)
+	ctx, n.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(n.done)
+		yieldCPU()
+		n.err = n.run(ctx)
+	}()
+	return n, nil
+}
+
+// Stop ends the writer and says what it did. It waits for a sync that is under way.
+func (n *Neighbor) Stop() (*results.Neighbor, error) {
+	n.cancel()
+	<-n.done
+	if n.err != nil {
+		return &n.result, fmt.Errorf("the neighbour stopped early: %w", n.err)
+	}
+	return &n.result, nil
+}
+
+func (n *Neighbor) run(ctx context.Context) error {
+	n.lastReading = n.walSyncs()
+	for next := time.After(time.Until(n.start.Add(firstBurst))); ; {
+		select {
+		case <-ctx.Done():
+		case <-next:
+		}
+		n.account(&n.result.WALSyncQuiet)
+		if ctx.Err() != nil {
+			return nil
+		}
+		began := time.Now()
+		err := n.unpack(ctx)
+		took := time.Since(began)
+		n.result.Bursts = append(n.result.Bursts, results.Burst{T: units.Seconds(began.Sub(n.start)), Duration: units.Millis(took)})
+		// A sync that the burst held ends just after it.
+		time.Sleep(100 * time.Millisecond)
+		n.account(&n.result.WALSyncBusy)
+		if err != nil {
+			return err
+		}
+		if len(n.result.Bursts) < maxBursts {
+			next = time.After(max(leastRest, took))
+		}
+	}
+}
+
+// account adds etcd's syncs since the last reading to total.
+func (n *Neighbor) account(total *results.Buckets) {
+	reading := n.walSyncs()
+	if reading.Count == 0 {
+		return
+	}
+	gained := server.BucketsSince(n.lastReading, reading)
+	n.lastReading = reading
+	gained.Count += total.Count
+	gained.Sum += total.Sum
+	for i := range min(len(total.AtMost), len(gained.AtMost)) {
+		gained.AtMost[i] += total.AtMost[i]
+	}
+	*total = gained
+}
+
+func (n *Neighbor) unpack(ctx context.Context) error {
+	size := n.result.Size
+	if err := host.NeedSpace(n.dir, size+reserve/4, "the neighbour, with room left for etcd,"); err != nil {
+		return err
+	}
+	var files []*os.File
+	defer func() {
+		for _, file := range files {
+			file.Close()
+		}
+	}()
+	fileSize := max(leastFileSize, size/maxFiles)
+	for done := int64(0); done < size; done += chunkSize {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // being stopped is no failure
+		}
+		if done >= int64(len(files))*fileSize {
+			file, err := host.NamelessFile(n.dir)
+			if err != nil {
+				return err
+			}
+			files = append(files, file)
+		}
+		// No two blocks are alike, or a disk that removes duplicates would have nothing to write.
+		for at := 0; at < chunkSize; at += 4096 {
+			binary.LittleEndian.PutUint64(n.chunk[at:], uint64(n.result.Written))
+		}
+		written, err := files[len(files)-1].Write(n.chunk[:min(chunkSize, size-done)])
+		n.result.Written += int64(written)
+		if err != nil {
+			return host.Unusable(n.dir, err)
+		}
+	}
+	if err := syncAll(files); err != nil {
+		return host.Unusable(n.dir, err)
+	}
+	return nil
+}
