@@ -1,0 +1,194 @@
+package stalls
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
+)
+
+const (
+	never = time.Duration(math.MaxInt64 / 2)
+	// commitInterval is how long after one commit of the database etcd tries the next.
+	commitInterval = 100 * time.Millisecond
+)
+
+// A call is a request as the pipeline sees it.
+type call struct {
+	at time.Duration
+	// next are the calls that wait for this one, and links is how many this one waits for.
+	next  []int
+	links int
+	// A write goes through the WAL, and one that deletes commits the database at once.
+	// A local call waits for neither.
+	write, deletes, local bool
+	// logged is the time to bring back, or 0. If the call timed out, any longer time does too.
+	logged   time.Duration
+	timedOut bool
+}
+
+// A trial fixes what a real run leaves to chance.
+type trial struct {
+	// phase places the first commit, lag is a request's way to etcd, and sync a healthy sync.
+	phase, lag, sync time.Duration
+}
+
+// A pipeline is a model of a lone etcd 3.6 or 3.7, where only syncs take time.
+//
+//   - The raft loop syncs one batch of writes at a time. Those that come meanwhile are the next.
+//   - Reads share rounds, one at a time. A round waits for the sync that is under way, and then
+//     for the writes that were synced before it began to be applied.
+//   - A commit of the database blocks applies and reads alike.
+type pipeline struct {
+	calls []call
+	holds []hold // by start
+	trial
+
+	now       time.Duration
+	due, ends []time.Duration
+	links     []int
+	unsent    []int // by due time
+
+	queued, syncing, synced []int
+	syncEnd                 time.Duration
+	committed, applied      int
+
+	readers, round, agreed []int
+	roundAnswer            time.Duration
+	roundIndex             int
+
+	dirty           bool
+	tick, commitEnd time.Duration
+}
+
+// simulate returns when each call was due and when it ended. Calls must be in order of time.
+func simulate(calls []call, holds []hold, t trial) (due, ends []time.Duration) {
+	p := pipeline{
+		calls: calls, holds: holds, trial: t, now: calls[0].at, tick: calls[0].at + t.phase, commitEnd: -never,
+		due: make([]time.Duration, len(calls)), ends: make([]time.Duration, len(calls)), links: make([]int, len(calls)),
+	}
+	for i, c := range calls {
+		if p.due[i], p.links[i] = c.at, c.links; c.links == 0 {
+			p.unsent = append(p.unsent, i)
+		}
+	}
+	for ; p.now < never; p.now = p.nextEvent() {
+		p.arrive()
+		p.raft()
+		p.backend()
+		p.reads()
+	}
+	return p.due, p.ends
+}
+
+func (p *pipeline) nextEvent() time.Duration {
+	next := never
+	if len(p.unsent) > 0 {
+		next = p.due[p.unsent[0]] + p.lag
+	}
+	if len(p.syncing) > 0 {
+		next = min(next, p.syncEnd)
+	}
+	if p.commitEnd > p.now {
+		return min(next, p.commitEnd)
+	}
+	if p.dirty {
+		next = min(next, p.tick)
+	}
+	return next
+}
+
+func (p *pipeline) arrive() {
+	for len(p.unsent) > 0 && p.due[p.unsent[0]]+p.lag <= p.now {
+		i := p.unsent[0]
+		switch p.unsent = p.unsent[1:]; {
+		case p.calls[i].write:
+			p.queued = append(p.queued, i)
+		case p.calls[i].local:
+			p.agreed = append(p.agreed, i)
+		default:
+			p.readers = append(p.readers, i)
+		}
+	}
+}
+
+func (p *pipeline) raft() {
+	if len(p.syncing) > 0 && p.syncEnd <= p.now {
+		p.committed += len(p.syncing)
+		p.synced, p.syncing = append(p.synced, p.syncing...), nil
+	}
+	if len(p.syncing) == 0 && len(p.queued) > 0 {
+		p.syncing, p.queued, p.syncEnd = p.queued, nil, p.syncFrom(p.now, evidence.FileWAL)
+	}
+}
+
+func (p *pipeline) backend() {
+	if p.dirty && p.tick <= p.now && p.commitEnd <= p.now {
+		p.commit()
+		p.tick = p.commitEnd + commitInterval
+	}
+	for len(p.synced) > 0 && p.commitEnd <= p.now {
+		i := p.synced[0]
+		p.synced, p.dirty = p.synced[1:], true
+		p.applied++
+		if p.tick <= p.now { // the ticks that found nothing to commit
+			p.tick += ((p.now-p.tick)/commitInterval + 1) * commitInterval
+		}
+		if p.calls[i].deletes {
+			p.commit()
+		}
+		p.finish(i, max(p.now, p.commitEnd))
+	}
+}
+
+// commit syncs the database twice: its pages, and then the page that points to them.
+func (p *pipeline) commit() {
+	p.dirty, p.commitEnd = false, p.syncFrom(p.syncFrom(p.now, evidence.FileDB), evidence.FileDB)
+}
+
+func (p *pipeline) reads() {
+	for range 2 { // a round may end, and the next both begin and end, at one instant
+		if len(p.round) == 0 {
+			p.round, p.readers, p.roundIndex, p.roundAnswer = p.readers, nil, p.committed, p.now
+			if len(p.syncing) > 0 {
+				p.roundAnswer = p.syncEnd
+			}
+		}
+		if p.roundAnswer <= p.now && p.applied >= p.roundIndex {
+			p.agreed, p.round = append(p.agreed, p.round...), nil
+		}
+	}
+	if p.commitEnd <= p.now {
+		for _, i := range p.agreed {
+			p.finish(i, p.now)
+		}
+		p.agreed = p.agreed[:0]
+	}
+}
+
+func (p *pipeline) finish(i int, at time.Duration) {
+	p.ends[i] = at
+	for _, j := range p.calls[i].next {
+		p.due[j] = max(p.due[j], at)
+		if p.links[j]--; p.links[j] == 0 {
+			place, _ := slices.BinarySearchFunc(p.unsent, p.due[j], func(k int, due time.Duration) int { return int(p.due[k] - due) })
+			p.unsent = slices.Insert(p.unsent, place, j)
+		}
+	}
+}
+
+// syncFrom returns when a sync that begins at start ends, by the injector's rule: holds that
+// overlap act as one, and holds that only touch do not.
+func (p *pipeline) syncFrom(start time.Duration, file evidence.File) time.Duration {
+	until := start
+	for _, h := range p.holds {
+		if h.from > start && h.from >= until {
+			break
+		}
+		if h.file == file || h.file != evidence.FileWAL && h.file != evidence.FileDB {
+			until = max(until, h.to)
+		}
+	}
+	return until + p.sync
+}
