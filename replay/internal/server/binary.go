@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/mod/semver"
 )
 
 // A binary is an etcd that can be run: a file, or this program itself.
@@ -63,6 +65,15 @@ func identify(ctx context.Context, path string) (*binary, error) {
 		b.commit = found[1]
 	}
 	return b, nil
+}
+
+// warnings names what is known to make this version's figures mislead.
+func (b *binary) warnings() []string {
+	if fixed, ok := map[int]string{4: "v3.4.21", 5: "v3.5.5"}[b.minor]; ok && semver.Compare("v"+b.version, fixed) < 0 {
+		return []string{"etcd " + b.version + " as a lone member answers a write before its WAL sync ends, " +
+			"so its writes look faster than the disk is; " + fixed[1:] + " and later wait"}
+	}
+	return nil
 }
 
 // command leaves out the caller's environment: etcd obeys ETCD_*, and Go's runtime GOGC,

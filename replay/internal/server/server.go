@@ -99,7 +99,7 @@ func (s *Server) start(ctx context.Context, cfg Config, bin *binary) error {
 	if err != nil {
 		return err
 	}
-	s.Flags, s.Warnings = line.Fates, line.Warnings
+	s.Flags, s.Warnings = line.Fates, append(bin.warnings(), line.Warnings...)
 	cmd, err := bin.command(line.Flags)
 	if err != nil {
 		return err

@@ -1,0 +1,77 @@
+package stalls
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/schedule"
+)
+
+func planned(requests ...request) (*scenario, []schedule.Request) {
+	s := &scenario{Requests: requests}
+	s.Stalls = Find(s)
+	var plan []schedule.Request
+	for i, r := range requests {
+		plan = append(plan, schedule.Request{At: r.T.Duration(), Op: r.Op, Verb: r.Verb, Logged: &requests[i]})
+	}
+	return s, plan
+}
+
+func TestThePipeline(t *testing.T) {
+	calls := []call{{at: 0, write: true}, {at: 10 * ms}, {at: 20 * ms, write: true}, {at: 30 * ms}, {at: 150 * ms, local: true}}
+	wal := func(from, to time.Duration) hold { return hold{span{from * ms, to * ms}, evidence.FileWAL} }
+	for name, c := range map[string]struct {
+		holds []hold
+		want  []time.Duration
+	}{
+		"no hold":        {nil, []time.Duration{1, 10, 21, 30, 150}},
+		"one hold":       {[]hold{wal(0, 200)}, []time.Duration{201, 201, 202, 202, 150}},
+		"two that touch": {[]hold{wal(0, 200), wal(200, 400)}, []time.Duration{201, 201, 401, 401, 150}},
+		"the database":   {[]hold{{span{0, 200 * ms}, evidence.FileDB}}, []time.Duration{1, 10, 21, 202, 202}},
+	} {
+		_, ends := simulate(calls, c.holds, trial{phase: 25 * ms, sync: ms})
+		for i := range ends {
+			ends[i] /= ms
+		}
+		if !slices.Equal(ends, c.want) {
+			t.Errorf("%s: ends at %d ms, want %d", name, ends, c.want)
+		}
+	}
+}
+
+func TestAnEpisodeOfThreeSyncsGetsThreeHolds(t *testing.T) {
+	s, plan := planned(txn(1000, 300, 0), txn(1100, 600, 0), txn(1150, 550, 0), txn(1500, 900, 0))
+	got := Fit(s, plan, 1)
+	var holds []hold
+	for _, stall := range got {
+		holds = append(holds, holdOf(stall))
+	}
+	calls := callsAround(plan, span{1000 * ms, 2400 * ms})
+	due, ends := simulate(calls, holds, trial{sync: ms})
+	for i, c := range calls {
+		if took := ends[i] - due[i]; (took - c.logged).Abs() > c.logged/20 {
+			t.Errorf("%v in place of %v under %s", took, c.logged, describe(got))
+		}
+	}
+	if len(got) != 3 || !slices.Equal(got, Fit(s, plan, 1)) {
+		t.Errorf("got %s, and then %s", describe(got), describe(Fit(s, plan, 1)))
+	}
+}
+
+func TestScaleStretchesAnEpisodeFromItsStart(t *testing.T) {
+	s, plan := planned(txn(1000, 300, 0))
+	got := Fit(s, plan, 3)
+	if len(got) != 1 || (holdOf(got[0]).from-1000*ms).Abs() > 5*ms || (holdOf(got[0]).to-1900*ms).Abs() > 20*ms {
+		t.Errorf("got %s", describe(got))
+	}
+}
+
+func TestAStallWrittenByHandIsHeldAsItStands(t *testing.T) {
+	s, plan := planned(txn(1000, 300, 0))
+	s.Stalls[0].Duration = lasting(9000)
+	if got := describe(Fit(s, plan, 1)); got != "1000-10000:wal" {
+		t.Errorf("got %s", got)
+	}
+}
