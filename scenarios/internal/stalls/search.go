@@ -19,7 +19,7 @@ const (
 
 	// flush is a gap between holds that lets out everything that waits.
 	flush     = 8 * time.Millisecond
-	maxRounds = 4000
+	maxRounds = 8000
 )
 
 // A search anneals the holds of one episode. It is seeded and counts in integers, so a plan
@@ -62,21 +62,60 @@ func (s *search) run(holds []hold, budget int) []hold {
 	if rounds == 0 {
 		return holds
 	}
-	cost := s.cost(holds)
-	best, bestCost := holds, cost
-	for round := range rounds {
-		// Early on a worse set is taken too, since a good one often needs two changes at once.
-		left := rounds - round
-		if left == rounds/5 {
-			holds, cost = best, bestCost
+	starts := s.starts(holds)
+	best := fitted{holds, s.cost(holds)}
+	for _, start := range starts {
+		if got := s.anneal(start, rounds/2/len(starts), missCost/2); got.cost < best.cost {
+			best = got
 		}
-		slack := max(0, left-rounds/5) * missCost / rounds
-		changed := s.change(holds)
-		if c := s.cost(changed); c <= cost+s.random.IntN(slack+1)*s.random.IntN(100)/100 {
-			holds, cost = changed, c
+	}
+	best = s.anneal(best.holds, rounds*3/8, missCost/3)
+	return s.anneal(best.holds, rounds/8, 0).holds
+}
+
+type fitted struct {
+	holds []hold
+	cost  int
+}
+
+// starts returns the first guesses: the stalls as they were found or all on the WAL, each
+// whole and with a release wherever logged requests ended.
+func (s *search) starts(found []hold) [][]hold {
+	var ends []span
+	for _, c := range s.calls {
+		if end := c.at + c.logged; c.logged > 0 && !c.timedOut {
+			ends = append(ends, span{end - lead, end})
 		}
-		if cost < bestCost {
-			best, bestCost = holds, cost
+	}
+	var onWAL []hold
+	for _, whole := range coverOf(s.stalls, "", true) {
+		onWAL = append(onWAL, hold{span{whole.from - lead, whole.to}, evidence.FileWAL})
+	}
+	starts := [][]hold{found, onWAL}
+	for _, holds := range starts[:2] {
+		for _, end := range union(ends, together) {
+			if cut := tidy(release(holds, end.from, 0)); len(cut) > len(holds) {
+				holds = cut
+			}
+		}
+		starts = append(starts, holds)
+	}
+	return starts
+}
+
+// anneal makes random changes. It keeps one that is worse by up to heat at first, and by less
+// as it goes on, since a better fit often needs two changes at once.
+func (s *search) anneal(holds []hold, rounds, heat int) fitted {
+	now := fitted{holds, s.cost(holds)}
+	best := now
+	for left := rounds; left > 0; left-- {
+		changed := s.change(now.holds)
+		slack := s.random.IntN(heat*left/rounds+1) * s.random.IntN(100) / 100
+		if cost := s.cost(changed); cost <= now.cost+slack {
+			now = fitted{changed, cost}
+		}
+		if now.cost < best.cost {
+			best = now
 		}
 	}
 	return best
@@ -134,67 +173,4 @@ func coverOf(holds []hold, file evidence.File, withUnsure bool) cover {
 		}
 	}
 	return union(spans, 0)
-}
-
-// change returns holds with one random change.
-func (s *search) change(holds []hold) []hold {
-	holds = slices.Clone(holds)
-	i := s.random.IntN(len(holds))
-	h, at := holds[i], s.instant()
-	file := []evidence.File{evidence.FileWAL, evidence.FileDB, evidence.FileUnsure}[s.random.IntN(3)]
-	switch s.random.IntN(8) {
-	case 0, 1: // let go of whatever is held at that instant, once or for a moment
-		gap := flush * time.Duration(s.random.IntN(2))
-		for j, cut := range holds {
-			if cut.from < at && at < cut.to {
-				holds[j].to = at
-				holds = append(holds, hold{span{at + gap, cut.to}, cut.file})
-			}
-		}
-	case 2:
-		holds[i].file = file
-	case 3:
-		holds = append(holds, hold{span{min(at, h.from), max(at, h.from)}, file})
-	case 4:
-		other := s.instant()
-		holds = append(holds, hold{span{min(at, other), max(at, other)}, file})
-	case 5: // remove it, and perhaps leave its time to the one before
-		if i > 0 && s.random.IntN(2) == 0 {
-			holds[i-1].to = max(holds[i-1].to, h.to)
-		}
-		holds[i].to = h.from
-	default: // move an edge, with those that touch it
-		edge := []time.Duration{h.from, h.to}[s.random.IntN(2)]
-		if s.random.IntN(2) == 0 {
-			at = s.near(edge)
-		}
-		for j := range holds {
-			for _, t := range []*time.Duration{&holds[j].from, &holds[j].to} {
-				if *t == edge {
-					*t = at
-				}
-			}
-		}
-	}
-	holds = slices.DeleteFunc(holds, func(h hold) bool { return h.length() < flush })
-	if len(holds) == 0 {
-		return asFound(s.stalls)
-	}
-	sortHolds(holds)
-	return holds
-}
-
-func (s *search) instant() time.Duration {
-	at := s.instants[s.random.IntN(len(s.instants))]
-	if s.random.IntN(3) == 0 {
-		return s.near(at)
-	}
-	return at
-}
-
-// near returns a time within 1 ms to 256 ms of at, and inside the episode.
-func (s *search) near(at time.Duration) time.Duration {
-	reach := time.Millisecond << s.random.IntN(9)
-	at += time.Duration(s.random.Int64N(int64(2*reach))) - reach
-	return min(max(at, s.stalls[0].from-commitLead), s.stalls[len(s.stalls)-1].to)
 }

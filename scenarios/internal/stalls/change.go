@@ -1,0 +1,81 @@
+package stalls
+
+import (
+	"slices"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
+)
+
+// change returns holds with one random change.
+func (s *search) change(holds []hold) []hold {
+	holds = slices.Clone(holds)
+	i := s.random.IntN(len(holds))
+	h, at := holds[i], s.instant()
+	file := []evidence.File{evidence.FileWAL, evidence.FileDB, evidence.FileUnsure}[s.random.IntN(3)]
+	switch s.random.IntN(8) {
+	case 0, 1: // let go of whatever is held at that instant, once or for a moment
+		holds = release(holds, at, flush*time.Duration(s.random.IntN(2)))
+	case 2:
+		holds[i].file = file
+	case 3:
+		holds = append(holds, hold{span{min(at, h.from), max(at, h.from)}, file})
+	case 4:
+		other := s.instant()
+		holds = append(holds, hold{span{min(at, other), max(at, other)}, file})
+	case 5: // remove it, and perhaps leave its time to the one before
+		if i > 0 && s.random.IntN(2) == 0 {
+			holds[i-1].to = max(holds[i-1].to, h.to)
+		}
+		holds[i].to = h.from
+	default: // move an edge, with those that touch it
+		edge := []time.Duration{h.from, h.to}[s.random.IntN(2)]
+		if s.random.IntN(2) == 0 {
+			at = s.near(edge)
+		}
+		for j := range holds {
+			for _, t := range []*time.Duration{&holds[j].from, &holds[j].to} {
+				if *t == edge {
+					*t = at
+				}
+			}
+		}
+	}
+	if holds = tidy(holds); len(holds) == 0 {
+		return asFound(s.stalls)
+	}
+	return holds
+}
+
+// release cuts the holds at an instant, and leaves a gap after it.
+func release(holds []hold, at, gap time.Duration) []hold {
+	holds = slices.Clone(holds)
+	for i, h := range holds {
+		if h.from < at && at < h.to {
+			holds[i].to = at
+			holds = append(holds, hold{span{at + gap, h.to}, h.file})
+		}
+	}
+	return holds
+}
+
+func tidy(holds []hold) []hold {
+	holds = slices.DeleteFunc(holds, func(h hold) bool { return h.length() < flush })
+	sortHolds(holds)
+	return holds
+}
+
+func (s *search) instant() time.Duration {
+	at := s.instants[s.random.IntN(len(s.instants))]
+	if s.random.IntN(3) == 0 {
+		return s.near(at)
+	}
+	return at
+}
+
+// near returns a time within 1 ms to 256 ms of at, and inside the episode.
+func (s *search) near(at time.Duration) time.Duration {
+	reach := time.Millisecond << s.random.IntN(9)
+	at += time.Duration(s.random.Int64N(int64(2*reach))) - reach
+	return min(max(at, s.stalls[0].from-commitLead), s.stalls[len(s.stalls)-1].to)
+}
