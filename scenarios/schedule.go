@@ -9,6 +9,8 @@ type (
 	Request = schedule.Request
 	// Loop is a closed loop of a plan, such as a lease's renewals.
 	Loop = schedule.Loop
+	// FixedRound is a round of a loop at a known time.
+	FixedRound = schedule.FixedRound
 	// Timers are a lease holder's lease duration, renew deadline, retry period and call limit.
 	Timers = schedule.Timers
 	// Origin says how a request came to be in a plan.

@@ -23,6 +23,8 @@ type Plan struct {
 	Requests []Request
 	Loops    []Loop
 	End      time.Duration
+	// Soak is the length that the plan was asked to last, or 0 if it is the scenario's own.
+	Soak time.Duration
 	// Notes say what was assumed, and how much is known.
 	Notes []string
 }

@@ -1,0 +1,149 @@
+// Package model holds what every Kubernetes start-up does, as data: scripts of requests for
+// the parts that happen once, and settings for the loops. It knows no scenario; package
+// rebuild fits it to one. docs/model.md describes the files in data.
+package model
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"golang.org/x/mod/semver"
+)
+
+//go:embed data
+var data embed.FS
+
+// Model is data/model.json with the scripts beside it.
+type Model struct {
+	// Generations are in order of version.
+	Generations       []Generation `json:"generations"`
+	DefaultGeneration string       `json:"default_generation"`
+	// RoundLines has the script of one round for each kind of loop.
+	RoundLines map[string][]string `json:"rounds"`
+	// Loops run in every cluster. Holders, and OtherHolder for any other lease, run if a log shows them.
+	Loops       []Loop `json:"loops"`
+	Holders     []Loop `json:"holders"`
+	OtherHolder Loop   `json:"other_holder"`
+	// UsualPeriods are the retry periods, in seconds, that an estimate is rounded to.
+	UsualPeriods []int `json:"usual_periods_s"`
+	// StaticPodLeaders is how many leases static pods hold from the start, beside the control plane's.
+	StaticPodLeaders int  `json:"static_pod_leaders"`
+	CRDs             CRDs `json:"crds"`
+	EventTTL         int  `json:"event_ttl_s"`
+	EventLeaseReuse  int  `json:"event_lease_reuse_s"`
+	CompactionPeriod int  `json:"compaction_period_s"`
+	// MaxInstalls is how many add-ons are assumed before further writes count as churn.
+	MaxInstalls int `json:"max_installs"`
+
+	// Scripts are keyed by file name without the extension, Rounds by kind of loop.
+	Scripts map[string][]Step `json:"-"`
+	Rounds  map[string][]Step `json:"-"`
+}
+
+// Generation is how a range of Kubernetes versions uses etcd.
+type Generation struct {
+	From string `json:"from"`
+	// EtcdFrom is the first etcd that points to this generation when nothing else does.
+	EtcdFrom string `json:"etcd_from"`
+	Boot     string `json:"boot"`
+	// ElectionReads means that a leader reads its lease before each update.
+	ElectionReads bool `json:"election_reads"`
+	// Waits keeps the boot script's wait steps.
+	Waits bool `json:"waits"`
+	// CachedLists and CachedCounts mean that etcd sees only a revision probe for them.
+	CachedLists  bool  `json:"cached_lists"`
+	CachedCounts bool  `json:"cached_counts"`
+	GetLimit     int64 `json:"get_limit"`
+	// EtcdProbes is how many request IDs the kubelet's HTTP probes of etcd use each second.
+	EtcdProbes int64 `json:"etcd_probes_per_s"`
+	// CountPeriod is the least and the most seconds between two counts of one resource.
+	CountPeriod [2]int `json:"count_s"`
+}
+
+// Loop is a periodic client.
+type Loop struct {
+	// Name is the holder. If it is empty, the lease's own name is used.
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// Key is used unless the log shows a lease whose path contains Match.
+	Key   string `json:"key"`
+	Match string `json:"match"`
+	Size  int    `json:"size"`
+	// Client names a connection of its own.
+	Client string `json:"client"`
+	// The first round is Delay after the script's Mark.
+	Mark     string `json:"mark"`
+	Delay    int    `json:"delay_ms"`
+	Period   int    `json:"period_ms"`
+	Lease    int    `json:"lease_s"`
+	Deadline int    `json:"deadline_s"`
+	Call     int    `json:"call_s"`
+}
+
+// CRDs describes how an add-on installs a family of custom resource definitions.
+type CRDs struct {
+	// PerFamily is the size of a family that the log does not count, and PerDoubtfulFamily
+	// that of a second one for which the revisions are the only sign.
+	PerFamily         int `json:"per_family"`
+	PerDoubtfulFamily int `json:"per_doubtful_family"`
+	// Sizes are given in turn to the definitions whose size the log hides.
+	Sizes           []int `json:"sizes"`
+	StatusBytes     int   `json:"status_bytes"`
+	APIServiceBytes int   `json:"apiservice_bytes"`
+	Versions        int   `json:"versions"`
+	Gap             int   `json:"gap_ms"`
+	// NetworkWrites is how far into the first add-on a family still counts as its own.
+	NetworkWrites int `json:"network_writes"`
+	// Storage opens OpenAfter the create, or when the garbage collector next looks for new APIs.
+	OpenAfter          int `json:"open_after_ms"`
+	DiscoveryPeriod    int `json:"discovery_period_ms"`
+	SecondVersionEvery int `json:"second_version_every"`
+}
+
+// Load reads the embedded model.
+func Load() (*Model, error) {
+	text, err := data.ReadFile("data/model.json")
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{Scripts: map[string][]Step{}, Rounds: map[string][]Step{}}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(m); err != nil {
+		return nil, fmt.Errorf("model.json: %w", err)
+	}
+	for kind, lines := range m.RoundLines {
+		if m.Rounds[kind], err = parse(strings.Join(lines, "\n")); err != nil {
+			return nil, fmt.Errorf("model.json: round of %s: %w", kind, err)
+		}
+	}
+	files, err := fs.Glob(data, "data/*.txt")
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if text, err = data.ReadFile(file); err != nil {
+			return nil, err
+		}
+		if m.Scripts[strings.TrimSuffix(path.Base(file), ".txt")], err = parse(string(text)); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	return m, nil
+}
+
+// Generation returns the one that a version such as v1.30 belongs to.
+func (m *Model) Generation(version string) Generation {
+	found := m.Generations[0]
+	for _, g := range m.Generations {
+		if semver.Compare(version, g.From) >= 0 {
+			found = g
+		}
+	}
+	return found
+}

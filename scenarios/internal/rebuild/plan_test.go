@@ -1,0 +1,229 @@
+package rebuild_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/rebuild"
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/schedule"
+)
+
+func ms(n int) time.Duration { return time.Duration(n) * time.Millisecond }
+
+// update is a logged update that won and took 200 ms.
+func update(at int, key string, revision int64) evidence.Request {
+	return evidence.Request{
+		T: units.Seconds(ms(at)), Duration: units.Millis(ms(200)), Op: evidence.OpTxn, Verb: evidence.VerbUpdate,
+		Outcome: evidence.OutcomeOK, Key: evidence.Key(key), ValueSize: 500, Revision: revision, ModRevision: revision - 1,
+	}
+}
+
+func etcdLog(prefix string, fresh bool, requests ...evidence.Request) *evidence.Scenario {
+	s := &evidence.Scenario{Source: evidence.SourceEtcd, KeyPrefix: prefix, Threshold: units.Millis(ms(100)), Requests: requests}
+	if fresh {
+		s.Startup = &evidence.Startup{Fresh: true}
+	}
+	return s
+}
+
+func startUp() *evidence.Scenario {
+	return etcdLog("/registry", true, update(6000, "/registry/pods/default/a", 280), update(50_000, "/registry/pods/default/b", 760))
+}
+
+// valid plans s, and checks the plan against the store and the logged revisions.
+func valid(t *testing.T, s *evidence.Scenario, soak time.Duration, load int) *schedule.Plan {
+	t.Helper()
+	p, err := rebuild.Plan(s, soak, load)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := eachLoggedOnce(p); err != nil {
+		t.Fatal(err)
+	}
+	made, err := simulate(p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for e, got := range made {
+		if e.Revision > 0 && load <= 1 && max(got-e.Revision, e.Revision-got) > 3 {
+			t.Errorf("the write at %v makes revision %d, want %d", e.T.Duration(), got, e.Revision)
+		}
+	}
+	return p
+}
+
+func count(p *schedule.Plan, match func(*schedule.Request) bool) int {
+	return len(slices.DeleteFunc(p.Unfold(), func(r schedule.Request) bool { return !match(&r) }))
+}
+
+func hasNote(p *schedule.Plan, text string) bool {
+	return strings.Contains(strings.Join(p.Notes, "\n"), text)
+}
+
+func TestMidLifeLogIsPreloadedAndOffset(t *testing.T) {
+	list := evidence.Request{
+		T: units.Seconds(ms(9000)), Duration: units.Millis(ms(150)), Op: evidence.OpRange, Outcome: evidence.OutcomeOK,
+		Key: "/k8s/secrets/", RangeEnd: "/k8s/secrets0", ResponseCount: 300, ResponseSize: 300 * 2040,
+	}
+	p := valid(t, etcdLog("/k8s", false, update(1000, "/k8s/pods/a/b", 9_000_000), list, update(21_000, "/k8s/pods/a/c", 9_000_900)), 0, 1)
+	secrets := slices.DeleteFunc(slices.Clone(p.Preload), func(k schedule.Preload) bool { return !strings.HasPrefix(k.Key, "/k8s/secrets/") })
+	if len(secrets) != 300 || secrets[299].ValueSize != 2003 {
+		t.Errorf("%d secrets are preloaded, the last being %+v; want 300 of 2003 bytes", len(secrets), secrets[len(secrets)-1])
+	}
+	if n := count(p, func(r *schedule.Request) bool { return strings.HasPrefix(r.Key, "/registry") }); n > 0 {
+		t.Errorf("%d requests ignore the key prefix", n)
+	}
+	if n := count(p, func(r *schedule.Request) bool { return r.Phase == "bootstrap" }); n > 0 {
+		t.Errorf("%d requests bootstrap a cluster that is running", n)
+	}
+}
+
+func TestOtherUsersOfEtcdGetNoKubernetesModel(t *testing.T) {
+	p := valid(t, etcdLog("", true, update(1000, "/app/a", 50), update(5000, "/app/b", 400)), 0, 1)
+	strange := count(p, func(r *schedule.Request) bool { return r.Logged == nil && !r.Wins() })
+	if len(p.Loops) > 0 || strange > 0 || !hasNote(p, "no model applies") {
+		t.Errorf("%d loops and %d inferred requests other than writes; notes %q", len(p.Loops), strange, p.Notes)
+	}
+}
+
+func TestDebugLogIsWhollyLogged(t *testing.T) {
+	s := etcdLog("/registry", false, update(0, "/registry/leases/kube-system/kube-scheduler", 0), update(9000, "/registry/pods/a/b", 0))
+	s.Threshold = 0
+	if b := valid(t, s, 0, 1).Breakdown(); b.Total.Logged != 2 || b.Total.Inferred != 0 {
+		t.Errorf("got %+v, want 2 logged requests and no other", b.Total)
+	}
+}
+
+func TestFewCluesAreAdmitted(t *testing.T) {
+	if p := valid(t, etcdLog("/registry", false, update(0, "/registry/pods/a/b", 0)), 0, 1); !hasNote(p, "Little is known") {
+		t.Errorf("notes: %q", p.Notes)
+	}
+}
+
+func TestGeneration(t *testing.T) {
+	probe := evidence.Request{T: units.Seconds(ms(7000)), Op: evidence.OpRange, Key: "/registry/pods", Limit: 1}
+	for _, c := range []struct {
+		etcd, stated string
+		more         []evidence.Request
+		readsFirst   bool
+	}{
+		{etcd: "3.5.12", readsFirst: true},
+		{etcd: "3.6.5"},
+		{etcd: "3.5.12", more: []evidence.Request{probe}},
+		{etcd: "3.6.5", stated: "1.28.13", readsFirst: true},
+		{etcd: "3.5.12", stated: "v1.30"},
+	} {
+		s := startUp()
+		s.EtcdVersion, s.KubernetesVersion, s.Requests = c.etcd, c.stated, append(s.Requests, c.more...)
+		p := valid(t, s, 0, 1)
+		scheduler := p.Loops[slices.IndexFunc(p.Loops, func(l schedule.Loop) bool { return l.Name == "kube-scheduler" })]
+		if got := scheduler.Round[0].Op == evidence.OpRange; got != c.readsFirst {
+			t.Errorf("%+v: the scheduler reads first: %v", c, got)
+		}
+	}
+}
+
+func TestPeriodFollowsTheLog(t *testing.T) {
+	const key = "/registry/leases/ops/robot"
+	for _, period := range []int{1000, 5000} {
+		// The store gains 10 revisions a second, and the lease was last written a period ago.
+		renewal := update(30_000, key, 5300)
+		renewal.ModRevision = 5300 - int64(period/100)
+		p := valid(t, etcdLog("/registry", false, update(0, "/registry/pods/a/b", 5000), renewal), 0, 1)
+		if got := p.Loops[slices.IndexFunc(p.Loops, func(l schedule.Loop) bool { return l.Key == key })].Period; got != ms(period) {
+			t.Errorf("period %v, want %v", got, ms(period))
+		}
+	}
+}
+
+func TestRequestIDsSetTheReads(t *testing.T) {
+	reads := func(id uint64) int {
+		s := startUp()
+		s.Anchors = []evidence.Anchor{{T: units.Seconds(ms(6000)), RequestID: 1000}, {T: units.Seconds(ms(50_000)), RequestID: 1000 + id}}
+		return count(valid(t, s, 0, 1), func(r *schedule.Request) bool { return r.Op == evidence.OpRange })
+	}
+	if few, many := reads(1200), reads(1700); many-few != 500 {
+		t.Errorf("500 more IDs turned %d reads into %d", few, many)
+	}
+}
+
+func TestSoakGrowsOnlyTheLoops(t *testing.T) {
+	for _, s := range []*evidence.Scenario{startUp(), etcdLog("", true, update(1000, "/app/a", 3))} {
+		short, long := valid(t, s, 21*time.Minute, 1), valid(t, s, 41*time.Minute, 1)
+		if len(short.Requests) != len(long.Requests) || len(short.Loops) != len(long.Loops) || short.Digest == long.Digest {
+			t.Errorf("%d requests and %d loops became %d and %d", len(short.Requests), len(short.Loops), len(long.Requests), len(long.Loops))
+		}
+		compactions := count(long, func(r *schedule.Request) bool { return r.Op == evidence.OpCompact })
+		late := count(long, func(r *schedule.Request) bool { return r.Wins() && r.At > 40*time.Minute })
+		if compactions != 7 || late < 20 || long.End != 41*time.Minute {
+			t.Errorf("%d compactions, %d writes in the last minute, end %v", compactions, late, long.End)
+		}
+	}
+}
+
+func TestLoadMultipliesAllButTheJudgedLeases(t *testing.T) {
+	one, four := valid(t, startUp(), 0, 1), valid(t, startUp(), 0, 4)
+	wins := func(r *schedule.Request) bool { return r.Wins() }
+	if ratio := float64(count(four, wins)) / float64(count(one, wins)); ratio < 3.9 || ratio > 4.1 || one.Digest == four.Digest {
+		t.Errorf("four times the load has %.2f times the writes", ratio)
+	}
+	for _, l := range four.Loops[len(one.Loops):] {
+		if l.Kind != schedule.LoopPlain {
+			t.Errorf("%s is of kind %s", l.Name, l.Kind)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	huge := etcdLog("", false)
+	for i := range 3000 {
+		huge.Requests = append(huge.Requests, update(300*i, "/a", 0))
+		huge.Requests[i].ValueSize = 1 << 20
+	}
+	unversioned := startUp()
+	unversioned.KubernetesVersion = "latest"
+	for _, c := range []struct {
+		s    *evidence.Scenario
+		soak time.Duration
+		load int
+		want string
+	}{
+		{s: etcdLog("/registry", true), want: "nothing to replay"},
+		{s: etcdLog("/registry", false, update(0, "/a", 5), update(1000, "/a", 1e9)), want: "999,999,995 revisions"},
+		{s: etcdLog("/registry", false, update(0, "/a", 5), update(48*3600_000, "/a", 6)), want: "limit of a plan's duration"},
+		{s: huge, want: "etcd's quota"},
+		{s: unversioned, want: "not of the form"},
+		{s: startUp(), soak: time.Second, want: "shorter than the scenario"},
+		{s: startUp(), load: 5000, want: "requests, and the limit"},
+	} {
+		if _, err := rebuild.Plan(c.s, c.soak, c.load); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
+
+// BenchmarkOverlapping shows the cost per request, which must not grow with their number.
+func BenchmarkOverlapping(b *testing.B) {
+	for _, n := range []int{2000, 20_000, 200_000} {
+		s := etcdLog("/registry", true)
+		for i := range n {
+			key := [...]string{"", "/registry/leases/kube-system/a", "/registry/pods/a/b", fmt.Sprint("/registry/pods/a/", i)}[i%4]
+			e := update(5000+i+i/1000*4000, key, int64(300+2*i))
+			e.Duration = units.Millis(3 * time.Second)
+			s.Requests = append(s.Requests, e)
+		}
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := rebuild.Plan(s, 0, 1); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/request")
+		})
+	}
+}
