@@ -28,6 +28,9 @@ type family struct {
 	first, last int
 }
 
+// standard reports whether the family is one of the Kubernetes project's own, such as the Gateway API.
+func (f *family) standard() bool { return strings.HasSuffix(familyOf(f.group), ".k8s.io") }
+
 // crd is a definition, such as gateways.example.io, and what the log shows of its installation.
 type crd struct {
 	name             string
@@ -158,6 +161,10 @@ func (b *builder) burst(f *family) (before, after []model.Step) {
 			before, steps = steps, held
 		}
 		if i < len(order) {
+			// An operator looks before it creates, and helm does not.
+			if i%2 == 0 {
+				steps = append(steps, step(model.Get, resourceCRDs+"/"+order[i].name, 0))
+			}
 			steps = append(steps, step(model.Create, resourceCRDs+"/"+order[i].name, order[i].size))
 		}
 		if version := i - 1; version >= 0 && version < m.Versions {

@@ -25,8 +25,6 @@ const (
 	leastInstall = 12
 	// churnKeys is how many objects of a kind the churn goes round.
 	churnKeys = 50
-	// telling is how many custom resources a log must show for the absence of a family to mean something.
-	telling = 4
 )
 
 // script is everything that is inferred outside the loops, in order but not yet in time.
@@ -42,15 +40,6 @@ type cue struct {
 	steps int
 	// nameless, if it is not nil, is the logged write that stands for the last of them.
 	nameless *draft
-}
-
-// install is one add-on.
-type install struct {
-	script   string
-	families []*family
-	// The log ties its mark to the time at, unless mark is empty.
-	mark string
-	at   time.Duration
 }
 
 // block is a run of steps that goes in once the script has so many writes.
@@ -217,72 +206,4 @@ func (c *composer) startUp(pins []pin, required int) {
 			}
 		}
 	}
-}
-
-// The marks of an add-on's script that kube-apiserver's log can time.
-const (
-	markCRDs    = "crds"
-	markService = "service"
-)
-
-// installs lists the add-ons that may follow the boot script. The first is a network plug-in,
-// which every cluster needs and which is taken to bring definitions, named or not.
-func (b *builder) installs(families []*family, inUse, bootWrites int, haveRevisions bool) []install {
-	m := b.model.CRDs
-	network := install{script: scriptNetwork}
-	networkShown := slices.ContainsFunc(families, func(f *family) bool {
-		return f.located && (f.first+f.last)/2 < bootWrites+m.NetworkWrites
-	})
-	installs := []install{network}
-	for _, f := range families {
-		if f.located {
-			continue
-		}
-		last := &installs[len(installs)-1]
-		if networkShown && len(installs) == 1 || len(last.families) > 0 &&
-			(len(installs) == 1 || f.announced-last.at > burstLength/2) {
-			installs = append(installs, install{script: scriptOperator})
-			last = &installs[len(installs)-1]
-		}
-		if last.families = append(last.families, f); last.mark == "" && f.announced >= 0 {
-			last.mark, last.at = markCRDs, f.announced
-		}
-	}
-	// kube-apiserver announces every family, so with its log none is assumed.
-	announced := b.servingFrom() > 0
-	known := len(families)
-	if !networkShown && len(installs[0].families) == 0 && !announced {
-		installs[0].families = []*family{{group: "network.example.io"}}
-		known++
-	}
-	if len(installs) == 1 && haveRevisions && (!announced || known > 1) {
-		second := install{script: scriptOperator}
-		if known < 2 && inUse < telling {
-			second.families = []*family{{group: "operator.example.com", count: m.PerDoubtfulFamily}}
-		} else if known < 2 {
-			second.script = scriptWorkload
-		}
-		installs = append(installs, second)
-	}
-	installs = b.withServices(installs)
-	for len(installs) < b.model.MaxInstalls {
-		installs = append(installs, install{script: scriptWorkload})
-	}
-	return installs
-}
-
-// withServices adds an add-on for each service that kube-apiserver logged and no other explains.
-func (b *builder) withServices(installs []install) []install {
-	const maxEvidenced = 200
-	for _, mark := range b.scenario.Marks {
-		at := mark.T.Duration()
-		if mark.Kind != evidence.MarkService || mark.Subject == "default/kubernetes" || strings.HasSuffix(mark.Subject, "/kube-dns") ||
-			len(installs) >= maxEvidenced ||
-			slices.ContainsFunc(installs, func(in install) bool { return in.mark != "" && (at-in.at).Abs() < 2*burstLength }) {
-			continue
-		}
-		later := slices.IndexFunc(installs[1:], func(in install) bool { return in.at > at }) + 1
-		installs = slices.Insert(installs, cmp.Or(later, len(installs)), install{script: scriptWorkload, mark: markService, at: at})
-	}
-	return installs
 }

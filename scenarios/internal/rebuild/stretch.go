@@ -13,6 +13,8 @@ const (
 	leastGap = 100 * time.Microsecond
 	// mostStretch is how much slower than recorded a script may run. Time beyond that is idle.
 	mostStretch = 2
+	// mostSqueeze is how much faster an add-on may run before the rest of a script gives way.
+	mostSqueeze = 3
 )
 
 // marks has the times at which the script passes each of its marks.
@@ -136,43 +138,56 @@ func mergeCues(exact, others []cue) []cue {
 	return append(merged, exact...)
 }
 
-// spread returns the steps' offsets within the available time. Idle time gives way first,
-// and pauses take up any that is left over.
+// The kinds of gap, in the order in which they give way when time is short.
+const (
+	gapPause = iota
+	// gapAddOn is short in effect where installs overlap, which the script cannot express.
+	gapAddOn
+	gapWait
+	gapBusy
+	gapKinds
+)
+
+func gapKind(step *model.Step) int {
+	switch {
+	case step.Action == model.Pause:
+		return gapPause
+	case step.Action == model.Wait:
+		return gapWait
+	case step.Phase == phaseAddOns:
+		return gapAddOn
+	}
+	return gapBusy
+}
+
+// spread returns the steps' offsets within the available time.
 func spread(steps []model.Step, available time.Duration) []time.Duration {
 	// The last step leaves a moment for its own sync before the logged request that follows.
 	available -= min(2*time.Millisecond, available/time.Duration(len(steps)+1))
-	var busy, pauses, waits time.Duration
+	var recorded [gapKinds]time.Duration
+	left := available
 	for i := range steps {
-		switch steps[i].Action {
-		case model.Pause:
-			pauses += steps[i].Gap
-		case model.Wait:
-			waits += steps[i].Gap
-		default:
-			busy += steps[i].Gap
-		}
+		recorded[gapKind(&steps[i])] += steps[i].Gap
+		left -= steps[i].Gap
 	}
-	// These are what each of the three kinds of gap becomes in all.
-	toBusy, toPauses, toWaits := min(busy, available), time.Duration(0), waits
-	switch left := available - toBusy; {
-	case left <= pauses+waits:
-		toPauses, toWaits = scale(left, pauses, pauses+waits), scale(left, waits, pauses+waits)
-	case pauses > 0:
-		toPauses = left - waits
-	default:
-		toBusy = min(available-waits, mostStretch*busy)
+	fitted := recorded
+	least := [gapKinds]time.Duration{gapAddOn: recorded[gapAddOn] / mostSqueeze, gapBusy: recorded[gapBusy]}
+	for kind := range gapKinds {
+		given := min(max(-left, 0), recorded[kind]-least[kind])
+		fitted[kind], left = fitted[kind]-given, left+given
+	}
+	switch working := fitted[gapAddOn] + fitted[gapBusy]; {
+	case left > 0 && recorded[gapPause] > 0:
+		fitted[gapPause] += left
+	case left != 0:
+		to := min(working+left, mostStretch*working)
+		fitted[gapAddOn], fitted[gapBusy] = scale(to, fitted[gapAddOn], working), scale(to, fitted[gapBusy], working)
 	}
 	offsets := make([]time.Duration, len(steps))
 	var offset time.Duration
 	for i := range steps {
-		switch gap := steps[i].Gap; steps[i].Action {
-		case model.Pause:
-			offset += scale(toPauses, gap, pauses)
-		case model.Wait:
-			offset += scale(toWaits, gap, waits)
-		default:
-			offset += scale(toBusy, gap, busy)
-		}
+		kind := gapKind(&steps[i])
+		offset += scale(fitted[kind], steps[i].Gap, recorded[kind])
 		offsets[i] = offset
 	}
 	return offsets
