@@ -1,6 +1,7 @@
 package results
 
 import (
+	"slices"
 	"time"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
@@ -56,6 +57,9 @@ type Run struct {
 	WatchEvents int64        `json:"watch_events"`
 	// Leases is empty at any speed but 1.
 	Leases []Lease `json:"leases"`
+	// Health is the apiserver's etcd check, judged like a lease. One failed check costs
+	// nobody a lease, so it stands apart and fails no gate.
+	Health *Lease `json:"health,omitempty"`
 
 	Server ServerStats `json:"server"`
 	// ClientCPU is the load generator's CPU time while the clock ran.
@@ -66,22 +70,16 @@ type Run struct {
 	CPUPressure float64 `json:"cpu_pressure"`
 }
 
+// LostLeases returns the leases that missed a deadline.
+func (r *Run) LostLeases() []Lease {
+	return slices.DeleteFunc(slices.Clone(r.Leases), func(l Lease) bool { return !l.Lost })
+}
+
 // The unions of classes that Run.Latency and Run.Histograms also hold.
 const (
 	AllWrites scenarios.Class = "all-writes"
 	AllReads  scenarios.Class = "all-reads"
 )
-
-// Distribution sums up a histogram. A percentile with fewer than 10 samples above it is 0.
-type Distribution struct {
-	Count     int64        `json:"count"`
-	P50       units.Millis `json:"p50_ms,omitempty"`
-	P90       units.Millis `json:"p90_ms,omitempty"`
-	P99       units.Millis `json:"p99_ms,omitempty"`
-	P999      units.Millis `json:"p99_9_ms,omitempty"`
-	Max       units.Millis `json:"max_ms"`
-	Over100ms int64        `json:"over_100ms"`
-}
 
 // Lease is how close one holder came to its deadline.
 type Lease struct {

@@ -5,6 +5,9 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
+// CutShort is the Error of a request that was still waiting when its run was ended.
+const CutShort = "the run ended before the answer came"
+
 // Sample is one request as it was sent and answered: a line of samples.jsonl.
 type Sample struct {
 	// T is when the request was due, on the run's clock, which --speed has already divided.

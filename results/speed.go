@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Speed divides a plan's start times and loop periods. Real speed is 1.
@@ -12,6 +13,11 @@ type Speed float64
 
 // MaxSpeed sends each request as soon as its chain allows.
 const MaxSpeed Speed = math.MaxFloat64
+
+// Scale turns a time in the plan into a time on the run's clock.
+func (s Speed) Scale(planned time.Duration) time.Duration {
+	return time.Duration(float64(planned) / float64(s))
+}
 
 func (s Speed) String() string {
 	if s == MaxSpeed {

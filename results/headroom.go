@@ -1,0 +1,119 @@
+package results
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+)
+
+const (
+	headroomFormat = 1
+	headroomFile   = "headroom.json"
+)
+
+// Headroom is a search for how much a start-up survives: the content of headroom.json.
+type Headroom struct {
+	Format int `json:"format"`
+	// Dir is the folder that holds the file and the trials' runs.
+	Dir        string `json:"-"`
+	Scenario   string `json:"scenario"`
+	PlanDigest string `json:"plan_digest"`
+	// StallAt is when every trial's stall began.
+	StallAt units.Seconds `json:"stall_at_s"`
+	// Baseline is the trial with nothing added.
+	Baseline Trial    `json:"baseline"`
+	Searches []Search `json:"searches"`
+	// Partial says why the search ended early. It is empty for a whole one.
+	Partial string `json:"partial,omitempty"`
+}
+
+// Strain is what a search increases.
+type Strain string
+
+// The strains. The first two are in seconds, and the load is a multiple of the plan's.
+const (
+	StrainStall     Strain = "stall"
+	StrainSyncDelay Strain = "sync-delay"
+	StrainLoad      Strain = "load"
+)
+
+// Search is the trials of one strain, and the two limits that they bracket.
+type Search struct {
+	Strain Strain `json:"strain"`
+	// FirstFailure is where anything breaks: a health check, a lease or a request.
+	FirstFailure Bracket `json:"first_failure"`
+	// LeaderLost is where a leader loses its lease.
+	LeaderLost Bracket `json:"leader_lost"`
+	Trials     []Trial `json:"trials"`
+}
+
+// Trial is one run of a search.
+type Trial struct {
+	Amount float64 `json:"amount"`
+	// Run is the run's folder, relative to the search's. It is empty if there was no run.
+	Run string `json:"run,omitempty"`
+	// Broke names what failed first, and LeaderLost the first leader to lose its lease.
+	Broke      string `json:"broke,omitempty"`
+	LeaderLost string `json:"leader_lost,omitempty"`
+	// Unjudged says why the trial shows nothing either way.
+	Unjudged string `json:"unjudged,omitempty"`
+}
+
+// Bracket holds a limit between two trials.
+type Bracket struct {
+	// Survived is the most that was survived below Failed. It is 0 if nothing was.
+	Survived float64 `json:"survived"`
+	// Failed is the least that was not, and 0 if the search found no such amount.
+	Failed float64 `json:"failed,omitempty"`
+	Broke  string  `json:"broke,omitempty"`
+	// Unjudged is set in place of Broke if the trial at Failed showed nothing either way.
+	Unjudged string `json:"unjudged,omitempty"`
+}
+
+// Add counts a trial, and narrows the brackets.
+func (s *Search) Add(trial Trial) {
+	s.Trials = append(s.Trials, trial)
+	s.FirstFailure = s.bracket(func(t Trial) string { return t.Broke })
+	s.LeaderLost = s.bracket(func(t Trial) string { return t.LeaderLost })
+}
+
+// bracket errs on the safe side where trials disagree: no survival counts above a failure.
+func (s *Search) bracket(broke func(Trial) string) (b Bracket) {
+	for _, t := range s.Trials {
+		if (broke(t) != "" || t.Unjudged != "") && (b.Failed == 0 || t.Amount < b.Failed) {
+			b = Bracket{Failed: t.Amount, Broke: broke(t), Unjudged: t.Unjudged}
+		}
+	}
+	for _, t := range s.Trials {
+		if b.Failed == 0 || t.Amount < b.Failed {
+			b.Survived = max(b.Survived, t.Amount)
+		}
+	}
+	return b
+}
+
+// Save writes headroom.json into h.Dir.
+func (h *Headroom) Save() error {
+	h.Format = headroomFormat
+	text, err := json.MarshalIndent(h, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(h.Dir, headroomFile), append(text, '\n'), 0o666)
+}
+
+// OpenHeadroom reads the search that is stored in dir. If there is none, the error matches
+// fs.ErrNotExist.
+func OpenHeadroom(dir string) (*Headroom, error) {
+	h := &Headroom{Dir: dir}
+	if err := readVersioned(filepath.Join(dir, headroomFile), headroomFormat, &h.Format, h); err != nil {
+		return nil, err
+	}
+	if h.Baseline.Run != "" && !filepath.IsLocal(h.Baseline.Run) {
+		return nil, fmt.Errorf("%s names a run outside its folder", filepath.Join(dir, headroomFile))
+	}
+	return h, nil
+}

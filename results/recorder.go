@@ -1,0 +1,194 @@
+package results
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// The files of a run folder.
+const (
+	runFile      = "run.json"
+	scenarioFile = "scenario.json"
+	samplesFile  = "samples.jsonl"
+	intervalFile = "latency.hlog"
+)
+
+const (
+	// A run is invalid if the generator's own lateness has a p99 over this.
+	latenessLimit = 10 * time.Millisecond
+	// drainEvery keeps each batch of writing short, so that it delays no request.
+	drainEvery = 50 * time.Millisecond
+)
+
+// Recorder writes a run's folder. Samples stream to disk on a goroutine of its own, so memory
+// stays flat and a slow disk never holds up the sender.
+type Recorder struct {
+	dir string
+
+	mu     sync.Mutex
+	queued []Sample
+
+	closing, drained chan struct{}
+
+	// The rest belongs to the draining goroutine until it ends.
+	files     []*os.File
+	buffers   []*bufio.Writer
+	samples   *json.Encoder
+	intervals *intervalLog
+	latency   map[scenarios.Class]*tally
+	lateness  *tally
+	outcomes  map[scenarios.Outcome]int64
+	err       error
+}
+
+// NewRecorder makes the folder dir, which must not exist, and stores the scenario in it.
+func NewRecorder(dir string, scenario *scenarios.Scenario) (*Recorder, error) {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	if err := scenarios.Write(&text, scenario); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, scenarioFile), text.Bytes(), 0o666); err != nil {
+		return nil, err
+	}
+	r := &Recorder{
+		dir:     dir,
+		closing: make(chan struct{}), drained: make(chan struct{}),
+		latency: map[scenarios.Class]*tally{}, lateness: newTally(), outcomes: map[scenarios.Outcome]int64{},
+	}
+	for _, name := range []string{samplesFile, intervalFile} {
+		file, err := os.Create(filepath.Join(dir, name))
+		if err != nil {
+			return nil, errors.Join(err, r.closeFiles())
+		}
+		r.files = append(r.files, file)
+		r.buffers = append(r.buffers, bufio.NewWriterSize(file, 256<<10))
+	}
+	r.samples = json.NewEncoder(r.buffers[0])
+	go r.drain()
+	return r, nil
+}
+
+// Record takes a copy of s. It is safe to call from many goroutines, until Close.
+func (r *Recorder) Record(s *Sample) {
+	r.mu.Lock()
+	r.queued = append(r.queued, *s)
+	r.mu.Unlock()
+}
+
+func (r *Recorder) drain() {
+	defer close(r.drained)
+	ticker := time.NewTicker(drainEvery)
+	defer ticker.Stop()
+	var batch []Sample
+	for last := false; !last; {
+		select {
+		case <-ticker.C:
+		case <-r.closing:
+			last = true
+		}
+		r.mu.Lock()
+		batch, r.queued = r.queued, batch[:0]
+		r.mu.Unlock()
+		for i := range batch {
+			r.write(&batch[i])
+		}
+	}
+}
+
+func (r *Recorder) write(s *Sample) {
+	if r.err == nil {
+		r.err = r.samples.Encode(s)
+	}
+	latency := s.Latency.Duration()
+	ended := s.T.Duration() + latency
+	if r.intervals == nil {
+		r.intervals = newIntervalLog(r.buffers[1], time.Now().Add(-ended))
+	}
+	r.outcomes[s.Outcome]++
+	r.lateness.add(s.Late.Duration())
+	r.intervals.add(untagged, ended, latency)
+	r.count(s.Class, ended, latency)
+	switch s.Class {
+	case scenarios.ClassCRDPut, scenarios.ClassLeaseCAS, scenarios.ClassOtherWrite:
+		r.count(AllWrites, ended, latency)
+	case scenarios.ClassGet, scenarios.ClassList:
+		r.count(AllReads, ended, latency)
+	}
+	if s.Event > 0 {
+		r.count(scenarios.ClassWatch, ended, s.Event.Duration())
+	}
+}
+
+func (r *Recorder) count(class scenarios.Class, ended, latency time.Duration) {
+	if r.latency[class] == nil {
+		r.latency[class] = newTally()
+	}
+	r.latency[class].add(latency)
+	r.intervals.add(class, ended, latency)
+}
+
+// Close completes run with what the samples show, and writes it and the histograms.
+func (r *Recorder) Close(run *Run) error {
+	close(r.closing)
+	<-r.drained
+	errs := []error{r.err}
+	if r.intervals != nil {
+		r.intervals.flush()
+		errs = append(errs, r.intervals.err)
+	}
+	errs = append(errs, r.closeFiles())
+
+	run.Format, run.Dir = runFormat, r.dir
+	run.Lateness = r.lateness.distribution()
+	run.Requests = run.Lateness.Count
+	run.Errors, run.Timeouts = r.outcomes[scenarios.OutcomeError], r.outcomes[scenarios.OutcomeTimeout]
+	if late := time.Duration(r.lateness.histogram.ValueAtPercentile(99)); late > latenessLimit && run.Speed != MaxSpeed {
+		run.Invalid = append(run.Invalid, fmt.Sprintf(
+			"the load generator could not keep time: 1 request in 100 left %v late or more (the limit is %v), so the machine was too busy or the speed too high",
+			late.Round(100*time.Microsecond), latenessLimit))
+	}
+	if run.Leases == nil {
+		run.Leases = []Lease{}
+	}
+	run.Latency = map[scenarios.Class]Distribution{}
+	for class, t := range r.latency {
+		run.Latency[class] = t.distribution()
+		var text bytes.Buffer
+		writePercentiles(&text, t.histogram)
+		errs = append(errs, os.WriteFile(filepath.Join(r.dir, string(class)+".hgrm"), text.Bytes(), 0o666))
+	}
+	// run.json marks a folder as whole, so it comes last and only if all else was written.
+	for _, err := range errs {
+		if err != nil {
+			return fmt.Errorf("cannot store the run: %w", err)
+		}
+	}
+	text, err := json.MarshalIndent(run, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(r.dir, runFile), append(text, '\n'), 0o666)
+}
+
+func (r *Recorder) closeFiles() error {
+	var errs []error
+	for i, file := range r.files {
+		errs = append(errs, r.buffers[i].Flush(), file.Close())
+	}
+	return errors.Join(errs...)
+}
