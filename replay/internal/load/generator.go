@@ -1,0 +1,161 @@
+// Package load sends a plan to an etcd through client/v3, on time, and records every request.
+// Everything is made ready first (Prepare); then the clock runs (Send); then the store is
+// checked (Verify).
+package load
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/etcdreplay/etcd-replay/replay/internal/loops"
+	"github.com/etcdreplay/etcd-replay/replay/internal/store"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// inFlight is how many requests wait at once when there is no schedule: at MaxSpeed and
+// while preloading.
+const inFlight = 64
+
+// Config says what to send, and where.
+type Config struct {
+	Plan     *scenarios.Plan
+	Speed    results.Speed
+	Endpoint string
+	TLS      *tls.Config
+	// Timers replaces the assumed timers of the leaders that it names.
+	Timers map[string]scenarios.Timers
+	// LastStallEnd keeps the loops going until then, if the plan would end sooner.
+	LastStallEnd time.Duration
+	Record       func(*results.Sample)
+}
+
+// Generator sends one plan once.
+type Generator struct {
+	config   Config
+	requests []scenarios.Request
+	loops    []scenarios.Loop
+	clients  []*clientv3.Client
+	values   *values
+	store    *store.Model
+	watches  *watches
+	// leases maps a plan's lease slot to the clientv3.LeaseID that was last granted for it.
+	leases sync.Map
+
+	start time.Time
+	// revision is the highest that any reply has carried.
+	revision atomic.Int64
+	// finished counts the plan's own requests that have ended, and waiting those that have not.
+	finished, waiting atomic.Int64
+	lastAnswer        atomic.Int64
+	// surprises counts compares that went against the plan.
+	surprises atomic.Int64
+}
+
+// Prepare opens the connections, makes the values and preloads the store.
+func Prepare(ctx context.Context, config Config, progress func(stage string)) (*Generator, error) {
+	plan := config.Plan
+	g := &Generator{config: config, requests: plan.Requests, store: store.New()}
+	g.watches = newWatches(g)
+	if config.Speed == results.MaxSpeed {
+		g.requests = plan.Unfold()
+	} else {
+		for _, planned := range plan.Loops {
+			loop := loops.AtSpeed(loops.WithTimers(planned, config.Timers), config.Speed)
+			if planned.Stop >= plan.End {
+				loop.Stop = max(loop.Stop, config.LastStallEnd)
+			}
+			g.loops = append(g.loops, loop)
+		}
+	}
+	g.values = newValues(plan)
+	progress("connecting")
+	err := g.connect(ctx)
+	if err == nil {
+		err = g.preload(ctx, progress)
+	}
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+// Send runs the plan on a clock that reads 0 at start. It returns when every request has
+// ended, which is at once if ctx is cancelled, and says how each lease fared.
+func (g *Generator) Send(ctx context.Context, start time.Time) (leases []results.Lease, health *results.Lease, err error) {
+	g.start = start
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go g.giveUpOnSilence(ctx, cancel)
+
+	group, groupCtx := errgroup.WithContext(ctx)
+	records := make([]loops.Record, len(g.loops))
+	for i := range g.loops {
+		group.Go(func() (err error) {
+			records[i], err = g.playLoop(groupCtx, &g.loops[i])
+			return err
+		})
+	}
+	group.Go(func() error { return newChains(g).send(groupCtx) })
+	if err = group.Wait(); err == nil {
+		err = context.Cause(ctx)
+	}
+	g.watches.settle(ctx)
+	if g.config.Speed == 1 {
+		leases, health = loops.Verdicts(g.loops, records, g.config.Timers)
+	}
+	return leases, health, err
+}
+
+// giveUpOnSilence ends a run whose etcd is alive but answers nothing. Each link of a chain
+// would otherwise wait out its own time-out.
+func (g *Generator) giveUpOnSilence(ctx context.Context, cancel context.CancelCauseFunc) {
+	const patience = readTimeout + 10*time.Second
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	var lastIdle time.Duration
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if g.waiting.Load() == 0 {
+			lastIdle = g.now()
+		}
+		if g.now() > max(lastIdle, time.Duration(g.lastAnswer.Load()), g.config.LastStallEnd)+patience {
+			cancel(fmt.Errorf("etcd answered nothing for %v", patience))
+		}
+	}
+}
+
+// Share is the part of the plan's own requests that has ended, from 0 to 1.
+func (g *Generator) Share() float64 {
+	return float64(g.finished.Load()) / float64(max(len(g.requests), 1))
+}
+
+// Close ends the watches and closes the connections.
+func (g *Generator) Close() {
+	g.watches.close()
+	for _, client := range g.clients {
+		if client != nil {
+			client.Close()
+		}
+	}
+}
+
+func (g *Generator) now() time.Duration { return time.Since(g.start) }
+
+func (g *Generator) sawRevision(revision int64) {
+	for seen := g.revision.Load(); revision > seen && !g.revision.CompareAndSwap(seen, revision); {
+		seen = g.revision.Load()
+	}
+}

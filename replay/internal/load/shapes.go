@@ -1,0 +1,122 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/etcdreplay/etcd-replay/replay/internal/store"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// answer is what the generator needs of a reply.
+type answer struct {
+	revision int64
+	lost     bool
+	// changed are the keys that watchers must hear of.
+	changed []string
+}
+
+// perform sends one request in its real shape, and notes what the reply shows of the store.
+func (g *Generator) perform(ctx context.Context, request *scenarios.Request) (a answer, err error) {
+	client := g.clients[request.Conn]
+	switch request.Op {
+	case scenarios.OpRange:
+		a, err = g.read(ctx, client, request)
+	case scenarios.OpTxn, scenarios.OpPut, scenarios.OpDelete:
+		a, err = g.write(ctx, client, request)
+	case scenarios.OpLeaseGrant:
+		var reply *clientv3.LeaseGrantResponse
+		if reply, err = client.Grant(ctx, request.TTLSeconds); err == nil {
+			g.leases.Store(request.Lease, reply.ID)
+			a.revision = reply.Revision
+		}
+	case scenarios.OpLeaseRevoke:
+		// Revoking a lease that is gone costs the same proposal, and ends in "not found".
+		_, err = client.Revoke(ctx, g.lease(request.Lease))
+		if a.lost = errors.Is(err, rpctypes.ErrLeaseNotFound); a.lost {
+			err = nil
+		}
+	case scenarios.OpCompact:
+		a.revision = g.revision.Load()
+		_, err = client.Compact(ctx, max(a.revision-request.Behind, 1))
+		if a.lost = errors.Is(err, rpctypes.ErrCompacted); a.lost {
+			err = nil
+		}
+	case scenarios.OpStatus:
+		// Client.Status would dial a new connection while the clock runs.
+		var reply *pb.StatusResponse
+		reply, err = pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+		a.revision = reply.GetHeader().GetRevision()
+	case scenarios.OpWatch:
+		err = g.watches.open(ctx, client, store.Span{Key: request.Key, End: request.RangeEnd})
+	case scenarios.OpWatchProgress:
+		err = client.RequestProgress(g.watches.ctx)
+	default:
+		err = fmt.Errorf("no such operation: %q", request.Op)
+	}
+	g.sawRevision(a.revision)
+	return a, err
+}
+
+func (g *Generator) read(ctx context.Context, client *clientv3.Client, request *scenarios.Request) (answer, error) {
+	reply, err := client.Do(ctx, get(request))
+	if err != nil {
+		return answer{}, err
+	}
+	revision := reply.Get().Header.Revision
+	if request.RangeEnd == "" && !request.CountOnly {
+		g.store.Saw(request.Key, modRevision((*pb.RangeResponse)(reply.Get())), revision)
+	}
+	return answer{revision: revision}, nil
+}
+
+func get(request *scenarios.Request) clientv3.Op {
+	var options []clientv3.OpOption
+	if request.Limit > 0 {
+		options = append(options, clientv3.WithLimit(request.Limit))
+	}
+	if request.CountOnly {
+		options = append(options, clientv3.WithCountOnly())
+	}
+	if request.KeysOnly {
+		options = append(options, clientv3.WithKeysOnly())
+	}
+	if request.Serializable {
+		options = append(options, clientv3.WithSerializable())
+	}
+	op := clientv3.OpGet(request.Key, options...)
+	op.WithRangeBytes([]byte(request.RangeEnd))
+	return op
+}
+
+func (g *Generator) put(key string, size int, lease clientv3.LeaseID) clientv3.Op {
+	var op clientv3.Op
+	if lease == clientv3.NoLease {
+		op = clientv3.OpPut(key, "")
+	} else {
+		op = clientv3.OpPut(key, "", clientv3.WithLease(lease))
+	}
+	op.WithValueBytes(g.values.next(size))
+	return op
+}
+
+func (g *Generator) lease(slot int) clientv3.LeaseID {
+	if slot == 0 {
+		return clientv3.NoLease
+	}
+	held, _ := g.leases.Load(slot)
+	id, _ := held.(clientv3.LeaseID)
+	return id
+}
+
+func modRevision(reply *pb.RangeResponse) int64 {
+	if len(reply.Kvs) == 0 {
+		return 0
+	}
+	return reply.Kvs[0].ModRevision
+}

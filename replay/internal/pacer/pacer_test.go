@@ -1,0 +1,26 @@
+package pacer
+
+import (
+	"context"
+	"testing"
+	"time"
+)
+
+func TestNeverWakesEarlyAndEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	timer, err := New(ctx)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer timer.Close()
+	for wait := time.Nanosecond; wait < 10*time.Millisecond; wait *= 3 {
+		due := time.Now().Add(wait)
+		if !timer.Until(due) || time.Now().Before(due) {
+			t.Errorf("a wait of %v ended early", wait)
+		}
+	}
+	time.AfterFunc(time.Millisecond, cancel)
+	if timer.Until(time.Now().Add(time.Hour)) {
+		t.Error("a cancelled wait reported that its time had come")
+	}
+}

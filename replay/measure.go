@@ -1,0 +1,143 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay/internal/host"
+	"github.com/etcdreplay/etcd-replay/replay/internal/load"
+	"github.com/etcdreplay/etcd-replay/replay/internal/neighbor"
+	"github.com/etcdreplay/etcd-replay/replay/internal/server"
+	"github.com/etcdreplay/etcd-replay/results"
+)
+
+const (
+	// runUp lets every loop reach its first wait before the clock starts.
+	runUp = 20 * time.Millisecond
+	// statsPatience bounds a read of etcd's metrics, which must not hold up a Ctrl-C.
+	statsPatience = 5 * time.Second
+	// busyShare is the CPU pressure above which a run gets a warning.
+	busyShare = 0.25
+)
+
+// measure is the part of a run during which the clock runs.
+func (r *runner) measure(ctx context.Context, etcd *server.Server, generator *load.Generator) error {
+	run := r.run
+	before, err := stats(ctx, etcd)
+	if err != nil {
+		return err
+	}
+	runtime.GC() // The garbage of preparing is not to be collected on the clock.
+	start := time.Now()
+	if r.opts.Speed != results.MaxSpeed {
+		start = start.Add(runUp)
+	}
+	stopFaults, err := r.startFaults(ctx, etcd, start)
+	if err != nil {
+		return err
+	}
+	run.Started, run.ClockStart = start, units.Seconds(start.Sub(etcd.Ready))
+	cpuBefore, _ := ownUsage()
+	waitBefore := host.CPUWait()
+	stopProgress := r.reportProgress(start, generator)
+
+	run.Leases, run.Health, err = generator.Send(ctx, start)
+
+	elapsed := max(time.Since(start), time.Microsecond)
+	cpuAfter, peak := ownUsage()
+	run.Elapsed, run.ClientCPU, run.ClientPeakRSS = units.Seconds(elapsed), units.Seconds(cpuAfter-cpuBefore), peak
+	run.CPUPressure = min(float64(host.CPUWait()-waitBefore)/float64(elapsed), 1)
+	stopProgress()
+	generator.CountWatches(run)
+	after, statsErr := stats(ctx, etcd)
+	if statsErr == nil {
+		run.Server = server.Since(before, after)
+	}
+	if run.CPUPressure > busyShare && r.opts.Speed != results.MaxSpeed {
+		r.warnf("tasks waited for a CPU during %.0f%% of the run, so slow requests may be the CPU's doing and not the disk's", run.CPUPressure*100)
+	}
+	if err == nil {
+		err = statsErr
+	}
+	return errors.Join(err, stopFaults())
+}
+
+func stats(ctx context.Context, etcd *server.Server) (results.ServerStats, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statsPatience)
+	defer cancel()
+	return etcd.Stats(ctx)
+}
+
+// startFaults arms the injector and starts the neighbour. stop ends both and notes what they did.
+func (r *runner) startFaults(ctx context.Context, etcd *server.Server, start time.Time) (stop func() error, err error) {
+	faults := &r.run.Faults
+	var writer *neighbor.Neighbor
+	if r.opts.Neighbor > 0 {
+		walSyncs := func() results.Buckets {
+			now, _ := stats(ctx, etcd) // An etcd that has died ends the run by itself.
+			return now.WALSync
+		}
+		if writer, err = neighbor.Start(ctx, r.opts.dir(), r.opts.Neighbor, start, walSyncs); err != nil {
+			return nil, err
+		}
+	}
+	if faults.Injector {
+		etcd.Injector.Arm(start, faults.Stalls, r.opts.SyncDelay)
+	}
+	return func() (err error) {
+		if faults.Injector {
+			etcd.Injector.Disarm()
+			faults.Held = etcd.Injector.Held()
+		}
+		if writer != nil {
+			faults.Neighbor, err = writer.Stop()
+		}
+		return err
+	}, nil
+}
+
+func (r *runner) reportProgress(start time.Time, generator *load.Generator) (stop func()) {
+	if r.opts.Progress == nil {
+		return func() {}
+	}
+	planned := max(r.opts.Speed.Scale(r.plan.End), lastStallEnd(r.run.Faults.Stalls))
+	done := make(chan struct{})
+	var reporting sync.WaitGroup
+	reporting.Go(func() {
+		ticker := time.NewTicker(250 * time.Millisecond)
+		defer ticker.Stop()
+		for {
+			now := Progress{Stage: "replaying", Done: max(time.Since(start), 0), Total: planned}
+			if share := generator.Share(); r.opts.Speed == results.MaxSpeed && share > 0 {
+				now.Total = time.Duration(float64(now.Done) / share)
+			} else if now.Done > planned+time.Second {
+				now.Stage, now.Total = "replaying what the disk has held up", 0
+			}
+			r.opts.Progress(now)
+			select {
+			case <-ticker.C:
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		reporting.Wait()
+	}
+}
+
+// ownUsage returns this process's CPU time so far, and its peak memory in bytes.
+func ownUsage() (cpu time.Duration, peak int64) {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for bad arguments.
+	if peak = usage.Maxrss; runtime.GOOS == "linux" {
+		peak <<= 10
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), peak
+}

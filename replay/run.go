@@ -1,0 +1,163 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/etcdreplay/etcd-replay/internal/buildinfo"
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay/internal/host"
+	"github.com/etcdreplay/etcd-replay/replay/internal/load"
+	"github.com/etcdreplay/etcd-replay/replay/internal/probe"
+	"github.com/etcdreplay/etcd-replay/replay/internal/server"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+func init() { server.BecomeChild() }
+
+// Run replays a plan on a fresh etcd, and stores what it measured in opts.Out.
+//
+// If ctx is cancelled or etcd dies once the clock is running, Run returns both an error and the
+// stored Run, marked as partial. If it fails sooner, it leaves nothing behind. Either way the
+// etcd and its data are gone when it returns.
+func Run(ctx context.Context, plan *scenarios.Plan, opts Options) (*results.Run, error) {
+	if opts.Speed == 0 {
+		opts.Speed = 1
+	}
+	if opts.Out == "" || opts.Speed < 0 {
+		return nil, usagef("a run needs a folder for its results, and a speed above 0")
+	}
+	r := &runner{plan: plan, opts: opts, stage: stageReporter(opts.Progress)}
+	if err := r.describe(ctx); err != nil {
+		return nil, interruptedOr(ctx, err)
+	}
+	recorder, err := results.NewRecorder(opts.Out, plan.Scenario)
+	if err != nil {
+		return nil, fmt.Errorf("cannot store the run: %w", err)
+	}
+	err = interruptedOr(ctx, r.replay(ctx, recorder))
+	stored := recorder.Close(r.run)
+	if r.run.Started.IsZero() {
+		return nil, errors.Join(err, os.RemoveAll(opts.Out))
+	}
+	if stored != nil {
+		return nil, errors.Join(err, stored)
+	}
+	return r.run, err
+}
+
+// interruptedOr names the cancellation, if there was one, rather than whatever it made fail.
+func interruptedOr(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// runner is the state of one Run.
+type runner struct {
+	plan   *scenarios.Plan
+	opts   Options
+	stage  func(string)
+	binary string
+	run    *results.Run
+}
+
+// describe finds the etcd to run, and notes what is about to be tested.
+func (r *runner) describe(ctx context.Context) (err error) {
+	r.run = &results.Run{
+		Scenario: r.plan.Scenario.Name, PlanDigest: r.plan.Digest, PlanNotes: r.plan.Notes,
+		Speed: r.opts.Speed, Soak: units.Seconds(0 * r.plan.End), ReplayVersion: buildinfo.Version(), Machine: host.Machine(),
+	}
+	if r.run.Faults, err = r.opts.faults(r.plan, r.opts.Speed); err != nil {
+		return err
+	}
+	if r.binary, r.run.EtcdBuild, err = r.opts.prepare(ctx, r.plan, r.stage); err != nil {
+		return err
+	}
+	if r.run.Disk, err = r.describeDisk(ctx, r.opts.dir(), "data"); err != nil {
+		return err
+	}
+	if r.opts.WALDir != "" {
+		disk, err := r.describeDisk(ctx, r.opts.WALDir, "WAL")
+		r.run.WALDisk = &disk
+		return err
+	}
+	return nil
+}
+
+func (r *runner) describeDisk(ctx context.Context, dir, role string) (results.Disk, error) {
+	disk, err := host.Disk(dir)
+	if err != nil {
+		return disk, err
+	}
+	if disk.InMemory {
+		r.warnf("THE %s DIRECTORY IS IN MEMORY (%s): a sync costs nothing there, so this run says nothing about any disk", strings.ToUpper(role), disk.FileSystem)
+	}
+	if disk.Overlay {
+		r.warnf("the %s directory is on an overlay file system, which is not how etcd is deployed: give a folder on the disk itself", role)
+	}
+	if r.opts.Probe {
+		r.stage("probing the disk")
+		syncs, err := probe.Run(ctx, dir)
+		if err != nil {
+			return disk, err
+		}
+		disk.Probe = new(results.NewDistribution(syncs))
+	}
+	return disk, nil
+}
+
+// replay starts etcd, sends the plan, checks the store and stops etcd.
+func (r *runner) replay(ctx context.Context, recorder *results.Recorder) (err error) {
+	r.stage("starting etcd")
+	etcd, err := server.Start(ctx, server.Config{
+		Binary: r.binary, LoggedFlags: r.plan.Scenario.Flags, ExtraFlags: r.opts.EtcdFlags,
+		Dir: r.opts.dir(), WALDir: r.opts.WALDir, LogPath: filepath.Join(r.opts.Out, "etcd.log"),
+		Inject: r.run.Faults.Injector,
+	})
+	if errors.As(err, new(*server.FlagError)) {
+		return usageError{err}
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, etcd.Stop()) }()
+	r.run.EtcdVersion, r.run.EtcdGoVersion, r.run.EtcdCommit = etcd.Version, etcd.GoVersion, etcd.Commit
+	r.run.Flags = etcd.Flags
+	r.run.Warnings = append(r.run.Warnings, etcd.Warnings...)
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-etcd.Exited():
+			cancel(etcd.ExitError())
+		case <-ctx.Done():
+		}
+	}()
+
+	generator, err := load.Prepare(ctx, load.Config{
+		Plan: r.plan, Speed: r.opts.Speed, Endpoint: etcd.Endpoint, TLS: etcd.TLS,
+		Timers: r.opts.LeaseTimers, LastStallEnd: lastStallEnd(r.run.Faults.Stalls), Record: recorder.Record,
+	}, r.stage)
+	if err != nil {
+		return interruptedOr(ctx, err)
+	}
+	defer generator.Close()
+	if err := r.measure(ctx, etcd, generator); err != nil {
+		r.run.Partial = interruptedOr(ctx, err).Error()
+		return interruptedOr(ctx, err)
+	}
+	r.stage("checking the store")
+	generator.Verify(ctx, r.run)
+	return nil
+}
+
+func (r *runner) warnf(format string, args ...any) {
+	r.run.Warnings = append(r.run.Warnings, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,111 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/version"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay/internal/builds"
+	"github.com/etcdreplay/etcd-replay/replay/internal/loops"
+	"github.com/etcdreplay/etcd-replay/replay/internal/neighbor"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// EmbeddedVersion returns the version of the etcd that is linked into this program.
+func EmbeddedVersion() string { return version.Version }
+
+// ErrUsage matches, with errors.Is, the errors for options that do not fit the plan or each other.
+var ErrUsage = errors.New("wrong options")
+
+type usageError struct{ error }
+
+func (usageError) Is(target error) bool { return target == ErrUsage }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Prepare checks that the target fits the plan, and builds its etcd if that is not cached.
+// Run does the same; calling Prepare first lets a series of runs fail before its first.
+func Prepare(ctx context.Context, plan *scenarios.Plan, target Target, progress func(Progress)) error {
+	_, _, err := target.prepare(ctx, plan, stageReporter(progress))
+	return err
+}
+
+func stageReporter(progress func(Progress)) func(stage string) {
+	return func(stage string) {
+		if progress != nil {
+			progress(Progress{Stage: stage})
+		}
+	}
+}
+
+func (t *Target) prepare(ctx context.Context, plan *scenarios.Plan, stage func(string)) (binary, build string, err error) {
+	if err := t.check(plan); err != nil {
+		return "", "", err
+	}
+	if t.Neighbor > 0 {
+		if err := neighbor.CheckSpace(t.dir(), t.Neighbor); err != nil {
+			return "", "", err
+		}
+	}
+	return builds.Resolve(ctx, t.Etcd, plan.Scenario.EtcdVersion, stage)
+}
+
+func (t *Target) check(plan *scenarios.Plan) error {
+	for _, stall := range t.Stalls {
+		if stall.T < 0 || stall.Duration <= 0 {
+			return usagef("a stall starts at 0 or later, and lasts longer than 0")
+		}
+		if stall.T.Duration() > plan.End {
+			return usagef("the stall at %v starts after %s has ended, at %v", stall.T.Duration(), plan.Scenario.Name, plan.End.Round(time.Millisecond))
+		}
+	}
+	if t.SyncDelay < 0 || t.Neighbor < 0 || t.StallScale < 0 {
+		return usagef("a sync delay, a neighbour's size and a stall scale cannot be negative")
+	}
+	if t.StallScale != 0 && !t.LoggedStalls {
+		return usagef("a stall scale needs the logged stalls: add --stalls logged")
+	}
+	if err := loops.CheckTimers(plan, t.LeaseTimers); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+func (t *Target) dir() string {
+	if t.Dir == "" {
+		return "."
+	}
+	return t.Dir
+}
+
+// faults lists what is to be done to the disk, with the stalls on the run's clock.
+func (t *Target) faults(plan *scenarios.Plan, speed results.Speed) (results.Faults, error) {
+	f := results.Faults{LoggedStalls: t.LoggedStalls, SyncDelay: units.Millis(t.SyncDelay)}
+	if t.LoggedStalls {
+		if f.StallScale = t.StallScale; f.StallScale == 0 {
+			f.StallScale = 1
+		}
+		f.Stalls = scenarios.FitHolds(plan, f.StallScale)
+	}
+	f.Stalls = append(f.Stalls, t.Stalls...)
+	if speed == results.MaxSpeed && (t.LoggedStalls || len(t.Stalls) > 0) {
+		return f, usagef("a stall has a time, and at max speed there is no schedule: give a number as the speed")
+	}
+	for i := range f.Stalls {
+		f.Stalls[i].T = units.Seconds(speed.Scale(f.Stalls[i].T.Duration()))
+	}
+	f.Injector = t.Injector || t.LoggedStalls || len(f.Stalls) > 0 || t.SyncDelay > 0
+	return f, nil
+}
+
+func lastStallEnd(stalls []scenarios.Stall) (end time.Duration) {
+	for _, stall := range stalls {
+		end = max(end, stall.T.Duration()+stall.Duration.Duration())
+	}
+	return end
+}
