@@ -1,0 +1,156 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/bench/internal/ladder"
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// HeadroomOptions say what to search, and where to keep the result.
+type HeadroomOptions struct {
+	// Target is under every trial. The strain is added to it.
+	Target replay.Target
+	// Out is an existing, empty folder.
+	Out string
+	// Strains is all three if it is empty.
+	Strains []results.Strain
+	// Estimate, if set, is told before the first trial about how many there will be and how long they take.
+	Estimate func(trials int, total time.Duration)
+	// Progress, if set, follows each trial, and Tried is told how it ended.
+	Progress func(label string, p replay.Progress)
+	Tried    func(label string, trial results.Trial)
+}
+
+func ladderOf(strain results.Strain) (steps ladder.Ladder, known bool) {
+	steps, known = map[results.Strain]ladder.Ladder{
+		results.StrainStall:     {Least: 0.1, First: 1.5, Most: 48, Factor: 2, Narrow: 1.2},
+		results.StrainSyncDelay: {Least: 0.001, First: 0.25, Most: 16, Factor: 4, Narrow: 1.5},
+		results.StrainLoad:      {Least: 2, First: 4, Most: 1000, Factor: 4, Narrow: 1.5, Whole: true},
+	}[strain]
+	return steps, known
+}
+
+// Headroom searches for the longest stall, the largest delay on every sync and the multiple of
+// the load that a start-up survives. If it is cut short once a trial has ended, it returns both
+// an error and what it has found, marked as partial.
+func Headroom(ctx context.Context, scenario *scenarios.Scenario, opts HeadroomOptions) (*results.Headroom, error) {
+	if len(opts.Strains) == 0 {
+		opts.Strains = []results.Strain{results.StrainStall, results.StrainSyncDelay, results.StrainLoad}
+	}
+	for i, strain := range opts.Strains {
+		if _, known := ladderOf(strain); !known || slices.Index(opts.Strains, strain) < i {
+			return nil, fmt.Errorf("%w: name each of stall, sync-delay and load at most once, and not %q", replay.ErrUsage, strain)
+		}
+	}
+	plan, err := scenarios.NewPlan(scenario, scenarios.PlanOptions{})
+	if err != nil {
+		return nil, err
+	}
+	t := &trials{opts: opts, plan: plan, stallAt: worstMoment(plan)}
+	if err := replay.Prepare(ctx, plan, opts.Target, t.reporter("preparing", func(time.Duration) {})); err != nil {
+		return nil, err
+	}
+	if opts.Estimate != nil {
+		opts.Estimate(t.estimate())
+	}
+	found := &results.Headroom{Dir: opts.Out, Scenario: scenario.Name, PlanDigest: plan.Digest, StallAt: units.Seconds(t.stallAt)}
+	if found.Baseline, err = t.try(ctx, results.StrainLoad, 1); err != nil {
+		return nil, err
+	}
+	// Nothing can be added to a start-up that fails as it is.
+	if found.Baseline.Broke == "" && found.Baseline.Unjudged == "" {
+		err = t.searchAll(ctx, found)
+	}
+	if err != nil {
+		found.Partial = err.Error()
+	}
+	return found, errors.Join(err, found.Save())
+}
+
+func (t *trials) searchAll(ctx context.Context, found *results.Headroom) error {
+	for _, strain := range t.opts.Strains {
+		found.Searches = append(found.Searches, results.Search{Strain: strain})
+		search := &found.Searches[len(found.Searches)-1]
+		if strain == results.StrainLoad {
+			search.Add(found.Baseline)
+		}
+		steps, _ := ladderOf(strain)
+		for {
+			amount, more := steps.Next(search.FirstFailure)
+			if !more && t.hasLeader() {
+				amount, more = steps.Next(search.LeaderLost)
+			}
+			if !more {
+				break
+			}
+			trial, err := t.try(ctx, strain, amount)
+			if err != nil {
+				return err
+			}
+			search.Add(trial)
+		}
+		if !t.hasLeader() {
+			search.LeaderLost = results.Bracket{Unjudged: "the plan has no leader election"}
+		}
+	}
+	return nil
+}
+
+func (t *trials) hasLeader() bool {
+	return slices.ContainsFunc(t.plan.Loops, func(l scenarios.Loop) bool { return l.Kind == scenarios.LoopElection })
+}
+
+// estimate assumes that each search takes as many trials as it does at the default timers.
+func (t *trials) estimate() (count int, total time.Duration) {
+	const (
+		perSearch   = 7
+		usualStall  = 6
+		startAndEnd = 2 * time.Second
+	)
+	count, total = 1, t.plan.End+startAndEnd
+	for _, strain := range t.opts.Strains {
+		each := t.plan.End
+		if strain == results.StrainStall {
+			each = t.cutAt(strain, usualStall)
+		}
+		count, total = count+perSearch, total+perSearch*(each+startAndEnd)
+	}
+	return count, total
+}
+
+// worstMoment is just before a renewal by the first leader, once the control plane is up. A stall
+// that begins then takes the whole of its length from that leader's deadline.
+func worstMoment(plan *scenarios.Plan) time.Duration {
+	const lead = 50 * time.Millisecond
+	var first *scenarios.Loop
+	from := plan.End / 2
+	for i := range plan.Loops {
+		loop := &plan.Loops[i]
+		if loop.Kind == scenarios.LoopElection && loop.Stop >= plan.End && (first == nil || loop.Start < first.Start) {
+			first, from = loop, min(loop.Start+15*time.Second, plan.End/2)
+		}
+	}
+	if first == nil {
+		return from
+	}
+	// A round may be a read and then an update, and it is the round's start that counts.
+	var previous time.Duration
+	for _, request := range plan.Unfold() {
+		if request.Key != first.Key {
+			continue
+		}
+		if request.At > from && request.At-previous > first.Period/2 && request.At <= plan.End {
+			return request.At - lead
+		}
+		previous = request.At
+	}
+	return from
+}

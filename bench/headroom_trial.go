@@ -1,0 +1,143 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+var errTrialDecided = errors.New("the headroom search had its answer, and ended the run")
+
+// trials makes the runs of one headroom search.
+type trials struct {
+	opts    HeadroomOptions
+	plan    *scenarios.Plan
+	stallAt time.Duration
+	made    int
+}
+
+// try runs the plan under one amount of a strain. A run that is invalid gets a second chance.
+func (t *trials) try(ctx context.Context, strain results.Strain, amount float64) (trial results.Trial, err error) {
+	label := fmt.Sprintf("%s %v", strain, seconds(amount))
+	plan, target := t.plan, t.opts.Target
+	switch strain {
+	case results.StrainStall:
+		stall := scenarios.Stall{T: units.Seconds(t.stallAt), Duration: units.Millis(seconds(amount))}
+		target.Stalls = append(slices.Clone(target.Stalls), stall)
+	case results.StrainSyncDelay:
+		target.SyncDelay += seconds(amount)
+	case results.StrainLoad:
+		label = fmt.Sprintf("load x%g", amount)
+		var tooLarge error
+		if plan, tooLarge = scenarios.NewPlan(plan.Scenario, scenarios.PlanOptions{Load: int(amount)}); tooLarge != nil {
+			trial = results.Trial{Amount: amount, Unjudged: tooLarge.Error()}
+		}
+	}
+	for attempt := 0; plan != nil && attempt < 2 && (attempt == 0 || trial.Unjudged != ""); attempt++ {
+		t.made++
+		folder := fmt.Sprintf("%02d-%s-%g", t.made, strain, amount)
+		run, err := t.run(ctx, plan, target, folder, label, t.cutAt(strain, amount))
+		if err != nil {
+			return trial, err
+		}
+		if trial, err = judge(run); err != nil {
+			return trial, err
+		}
+		trial.Amount, trial.Run = amount, folder
+	}
+	if t.opts.Tried != nil {
+		t.opts.Tried(label, trial)
+	}
+	return trial, nil
+}
+
+// cutAt is when every round that the strain can have touched is over. What is still queued on a
+// very slow disk by then could take many minutes more, and would change no verdict.
+func (t *trials) cutAt(strain results.Strain, amount float64) time.Duration {
+	deadline, retry := 10*time.Second, 2*time.Second
+	timers := slices.Collect(maps.Values(t.opts.Target.LeaseTimers))
+	for _, loop := range t.plan.Loops {
+		timers = append(timers, loop.Timers)
+	}
+	for _, each := range timers {
+		deadline, retry = max(deadline, each.Deadline), max(retry, each.Retry)
+	}
+	if strain == results.StrainStall {
+		return t.stallAt + seconds(amount) + retry + time.Second
+	}
+	return t.plan.End + deadline + time.Second
+}
+
+func (t *trials) run(ctx context.Context, plan *scenarios.Plan, target replay.Target, folder, label string, cutAt time.Duration) (*results.Run, error) {
+	ctx, cut := context.WithCancelCause(ctx)
+	defer cut(nil)
+	run, err := replay.Run(ctx, plan, replay.Options{
+		Target: target, Out: filepath.Join(t.opts.Out, folder),
+		Progress: t.reporter(fmt.Sprintf("trial %d, %s", t.made, label), func(now time.Duration) {
+			if now >= cutAt {
+				cut(errTrialDecided)
+			}
+		}),
+	})
+	if run != nil && errors.Is(err, errTrialDecided) {
+		err = nil
+	}
+	return run, err
+}
+
+func (t *trials) reporter(label string, tick func(now time.Duration)) func(replay.Progress) {
+	return func(p replay.Progress) {
+		tick(p.Done)
+		if t.opts.Progress != nil {
+			t.opts.Progress(label, p)
+		}
+	}
+}
+
+// judge names what broke first in a run.
+func judge(run *results.Run) (trial results.Trial, err error) {
+	if len(run.Invalid) > 0 {
+		return results.Trial{Unjudged: run.Invalid[0]}, nil
+	}
+	var brokeAt, leaderLostAt units.Seconds
+	broke := func(what string, at units.Seconds) {
+		if trial.Broke == "" || at < brokeAt {
+			trial.Broke, brokeAt = what, at
+		}
+	}
+	if run.Health != nil && run.Health.Lost {
+		broke("the apiserver's etcd health check failed", run.Health.LostAt[0])
+	}
+	for _, lease := range run.LostLeases() {
+		what := lease.Holder + " lost its lease"
+		broke(what, lease.LostAt[0])
+		if lease.Kind == string(scenarios.LoopElection) && (trial.LeaderLost == "" || lease.LostAt[0] < leaderLostAt) {
+			trial.LeaderLost, leaderLostAt = what, lease.LostAt[0]
+		}
+	}
+	if trial.Broke != "" || run.Timeouts+run.Errors == 0 {
+		return trial, nil
+	}
+	for sample, err := range run.Samples() {
+		if err != nil {
+			return trial, err
+		}
+		if sample.Error != "" && sample.Error != results.CutShort {
+			broke("a request failed: "+sample.Error, sample.T+units.Seconds(sample.Latency))
+		}
+	}
+	return trial, nil
+}
+
+func seconds(amount float64) time.Duration {
+	return time.Duration(amount * float64(time.Second)).Round(time.Microsecond)
+}
