@@ -1,0 +1,83 @@
+# Every setting can be given on the command line: make bench DIR=/mnt/disk SCENARIOS=all
+# They are assigned outright, so that a variable of the same name in the environment does nothing.
+SCENARIOS =
+SPEED =
+DIR =
+ETCD =
+BASE =
+ROUNDS =
+OUT =
+HISTORY = results/out/history.jsonl
+LOGS =
+ARGS =
+
+GO ?= go
+GOLANGCI_LINT ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
+STAMP = -X github.com/etcdreplay/etcd-replay/internal/buildinfo.stamped=$(VERSION)
+export CGO_ENABLED = 0
+
+# $(call flag,NAME,VALUE) is --NAME 'VALUE', or nothing if VALUE is empty.
+flag = $(if $(2),--$(1) '$(subst ','\'',$(2))')
+each = $(foreach value,$(2),$(call flag,$(1),$(value)))
+RESULTS = --out-under results/out $(call flag,out,$(OUT))
+TARGET = $(call flag,dir,$(DIR)) $(call flag,etcd,$(ETCD))
+
+.PHONY: help build bench reproduce compare nightly headroom bench-self scenarios test race lint dist
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## /{printf "  make %-11s %s\n", $$1, $$2}' Makefile
+	@echo "Results go to a new folder under results/out/, or to OUT=. ARGS= adds any flag of bin/replay."
+
+build: ## build bin/replay
+	@test -x bin/replay || echo "The first build downloads and compiles etcd, which takes a few minutes." >&2
+	@$(GO) build -ldflags '$(STAMP)' -o bin/replay ./cmd/replay
+
+bench: build ## replay three start-ups, 2.5 min [SCENARIOS=name...|all SPEED= DIR= ETCD=]
+	@bin/replay run $(SCENARIOS) $(call flag,speed,$(SPEED)) $(TARGET) $(RESULTS) $(ARGS)
+
+reproduce: build ## replay the production start-ups under their logged stalls [SCENARIOS= DIR= ETCD=]
+	@bin/replay run $(or $(SCENARIOS),production) --stalls logged $(TARGET) $(RESULTS) $(ARGS)
+
+compare: build ## compare disks [DIR='A B'] or versions [BASE= ETCD=] [SCENARIOS= SPEED= ROUNDS=]
+	@bin/replay compare $(SCENARIOS) $(call each,dir,$(DIR)) $(call each,etcd,$(BASE) $(ETCD)) \
+		$(call flag,speed,$(SPEED)) $(call flag,rounds,$(ROUNDS)) $(RESULTS) $(ARGS)
+
+nightly: build ## gate ETCD= against BASE= and add to the history [HISTORY= DIR= ROUNDS=]
+	@bin/replay nightly $(call flag,base,$(BASE)) $(TARGET) $(call flag,history,$(HISTORY)) \
+		$(call flag,rounds,$(ROUNDS)) $(RESULTS) $(ARGS)
+
+headroom: build ## search for what a start-up survives [SCENARIOS=name DIR= ETCD=]
+	@bin/replay headroom $(or $(SCENARIOS),static-pods) $(TARGET) $(RESULTS) $(ARGS)
+
+bench-self: ## measure the harness beside etcd's own benchmark tools
+	@$(GO) run ./replay/internal/benchself $(ARGS)
+
+scenarios: build ## extract the built-in scenarios again from LOGS=DIR
+	@test -n '$(LOGS)' || { echo "Say where the logs are: make scenarios LOGS=DIR" >&2; exit 2; }
+	@for log in '$(LOGS)'/*.log; do \
+		bin/replay extract "$$log" --force -o "scenarios/builtin/$$(basename "$$log" .log).json" || exit; \
+	done
+
+test: ## run the tests
+	$(GO) test ./...
+
+race: ## run the tests under the race detector, which needs a C compiler
+	CGO_ENABLED=1 $(GO) test -race ./...
+
+lint: ## run gofmt, go vet and golangci-lint
+	@unformatted=$$(gofmt -l bench cmd internal replay results scenarios); \
+		test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted >&2; exit 1; }
+	$(GO) vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+dist: ## build static binaries and their checksums into dist/ [PLATFORMS=]
+	@for platform in $(PLATFORMS); do \
+		name=replay-$${platform%/*}-$${platform#*/}; echo "dist/$$name.tar.gz"; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+			$(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o dist/$$name/replay ./cmd/replay && \
+		cp LICENSE README.md dist/$$name/ && \
+		tar -czf dist/$$name.tar.gz -C dist/$$name replay LICENSE README.md || exit; \
+	done
+	@cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) replay-*.tar.gz > SHA256SUMS && echo dist/SHA256SUMS

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// targetFlags are the flags that say what a plan runs on.
+type targetFlags struct {
+	// Repeating one of these three makes the arms of a comparison.
+	dirs, etcds []string
+	syncDelays  []time.Duration
+
+	common replay.Target
+}
+
+func (f *targetFlags) register(flags *pflag.FlagSet) {
+	flags.Func("dir", "the disk under test: a fresh folder is made in `DIR`, and removed (default: the current folder)", appendTo(&f.dirs))
+	flags.StringVar(&f.common.WALDir, "wal-dir", "", "keep the WAL on another disk, in a fresh folder in `DIR`")
+	flags.Func("etcd", "the etcd to run: a `VERSION` from 3.4 to 3.7, 'logged', a binary or a checkout (default: the embedded "+replay.EmbeddedVersion()+")", appendTo(&f.etcds))
+	flags.Func("etcd-flag", "give etcd the flag `NAME=VALUE`; repeatable", appendTo(&f.common.EtcdFlags))
+	flags.Func("stalls", "with '`logged`', hold syncs when production's were held", f.setStalls)
+	flags.Func("stall-scale", "make the logged stalls `X` times as long", f.setStallScale)
+	flags.Func("stall", "hold syncs, as `AT+LENGTH[:wal|db]`, for example 20s+12s; repeatable", f.addStall)
+	flags.Func("sync-delay", "add `DURATION` to every sync, for example 10ms", f.addSyncDelay)
+	flags.Func("neighbor", "run a writer on the same disk that unpacks `SIZE` at a time, for example 512MB", f.setNeighbor)
+	flags.Func("lease-timers", "a leader's timers, as `NAME=LEASE/DEADLINE/RETRY`, for example kube-vip=5/3/1; repeatable", f.addLeaseTimers)
+}
+
+// target is the arm with the given values of the three repeatable flags. Any sync delay, even 0,
+// turns the injector on.
+func (f *targetFlags) target(dir, etcd string, syncDelay *time.Duration) replay.Target {
+	target := f.common
+	target.Dir, target.Etcd = dir, etcd
+	if syncDelay != nil {
+		target.SyncDelay, target.Injector = *syncDelay, true
+	}
+	return target
+}
+
+// single is the target of a command that has only one.
+func (f *targetFlags) single() (replay.Target, error) {
+	if max(len(f.dirs), len(f.etcds), len(f.syncDelays)) > 1 {
+		return replay.Target{}, exitf(exitUsage, "--dir, --etcd and --sync-delay are given once here; to set several against each other, use 'replay compare'")
+	}
+	var syncDelay *time.Duration
+	if len(f.syncDelays) > 0 {
+		syncDelay = &f.syncDelays[0]
+	}
+	return f.target(strings.Join(f.dirs, ""), strings.Join(f.etcds, ""), syncDelay), nil
+}
+
+func appendTo(list *[]string) func(string) error {
+	return func(value string) error {
+		if value == "" {
+			return errors.New("it is empty")
+		}
+		*list = append(*list, value)
+		return nil
+	}
+}
+
+func (f *targetFlags) setStalls(value string) error {
+	if value != "logged" {
+		return errors.New("the only value is 'logged'; a stall of your own is --stall AT+LENGTH")
+	}
+	f.common.LoggedStalls = true
+	return nil
+}
+
+func (f *targetFlags) setStallScale(value string) error {
+	scale, err := strconv.ParseFloat(value, 64)
+	if err != nil || math.IsNaN(scale) || scale <= 0 || scale > 1000 {
+		return errors.New("a scale is a number above 0, up to 1000")
+	}
+	f.common.StallScale = scale
+	return nil
+}
+
+func (f *targetFlags) addStall(value string) error {
+	times, file, named := strings.Cut(value, ":")
+	if named && file != string(scenarios.FileWAL) && file != string(scenarios.FileDB) {
+		return errors.New("the file is wal or db; leave it out to hold both")
+	}
+	atText, lengthText, _ := strings.Cut(times, "+")
+	at, atErr := time.ParseDuration(atText)
+	length, lengthErr := time.ParseDuration(lengthText)
+	if atErr != nil || lengthErr != nil || at < 0 || length <= 0 {
+		return errors.New("write AT+LENGTH with units, for example 20s+12s or 5s+300ms:wal")
+	}
+	f.common.Stalls = append(f.common.Stalls, scenarios.Stall{T: units.Seconds(at), Duration: units.Millis(length), File: scenarios.File(file)})
+	return nil
+}
+
+func (f *targetFlags) addSyncDelay(value string) error {
+	delay, err := time.ParseDuration(value)
+	if err != nil || delay < 0 {
+		return errors.New("write a duration with its unit, for example 10ms")
+	}
+	f.syncDelays = append(f.syncDelays, delay)
+	return nil
+}
+
+func (f *targetFlags) setNeighbor(value string) error {
+	size, err := humanize.ParseBytes(value)
+	if err != nil || size < 1e6 || size > math.MaxInt64 {
+		return errors.New("write a size of 1MB or more with its unit, for example 512MB or 2GiB")
+	}
+	f.common.Neighbor = int64(size)
+	return nil
+}
+
+func (f *targetFlags) addLeaseTimers(value string) error {
+	name, list, _ := strings.Cut(value, "=")
+	parts := strings.Split(list, "/")
+	if name == "" || len(parts) != 3 {
+		return errors.New("write NAME=LEASE/DEADLINE/RETRY, for example kube-scheduler=15/10/2")
+	}
+	var timers scenarios.Timers
+	for i, timer := range []*time.Duration{&timers.Lease, &timers.Deadline, &timers.Retry} {
+		text := parts[i]
+		if strings.Trim(text, "0123456789.") == "" {
+			text += "s"
+		}
+		var err error
+		if *timer, err = time.ParseDuration(text); err != nil {
+			return fmt.Errorf("%q is neither a number of seconds nor a duration", parts[i])
+		}
+	}
+	if f.common.LeaseTimers == nil {
+		f.common.LeaseTimers = map[string]scenarios.Timers{}
+	}
+	f.common.LeaseTimers[name] = timers
+	return nil
+}
+
+// runError gives options that do not fit the scenario the exit code of wrong usage.
+func runError(err error) error {
+	if errors.Is(err, replay.ErrUsage) {
+		return exitError{exitUsage, err}
+	}
+	return err
+}
