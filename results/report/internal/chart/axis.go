@@ -84,9 +84,6 @@ func (a *Axis) limits(data span) (low, high float64) {
 // configure sets up a gonum axis that has room for about the given number of labels.
 func (a *Axis) configure(axis *plot.Axis, data span, room int) {
 	axis.Min, axis.Max = a.limits(data)
-	axis.Label.Text = label(a.Label, 90)
-	axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = face(textSize, false), softHue
-	axis.Label.Padding = 5
 	axis.Tick.Label.Font, axis.Tick.Label.Color = face(textSize, false), softHue
 	axis.Color, axis.Tick.Color = axisHue, axisHue
 	axis.Width, axis.Tick.Width, axis.Tick.Length, axis.Padding = 0.6, 0.6, 3, 0
@@ -113,7 +110,7 @@ func (a *Axis) ticks(low, high float64, room int) []plot.Tick {
 	for _, v := range values {
 		// Multiples of a decimal step carry binary noise.
 		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 12, 64), 64)
-		text := humanize.Commaf(v + 0)
+		text := humanize.Commaf(v)
 		if a.Format != nil {
 			text = a.Format(v)
 		}
@@ -132,15 +129,15 @@ func linearTicks(low, high float64, room int) []float64 {
 	}
 	var values []float64
 	for i := math.Ceil(low / step); i*step <= high && len(values) <= room; i++ {
-		values = append(values, i*step)
+		values = append(values, i*step+0) // adding 0 turns -0 into 0
 	}
 	return values
 }
 
-// logTicks takes the densest of three patterns that fits.
+// logTicks takes the densest pattern that fits.
 func logTicks(low, high float64, room int) []float64 {
 	var values []float64
-	for _, factors := range [][]float64{{1, 2, 5}, {1, 3}, {1}} {
+	for _, factors := range [][]float64{{1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}, {1}} {
 		values = nil
 		for power := math.Floor(math.Log10(low)); power <= math.Log10(high); power++ {
 			for _, factor := range factors {

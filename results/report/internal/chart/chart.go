@@ -61,6 +61,8 @@ const (
 	Bars
 	// Area fills from Low to Y, holding each point until the next.
 	Area
+	// Ribbon fills from Low to Y, with straight edges between the points.
+	Ribbon
 )
 
 // Shape tells marks apart without their colour.
@@ -89,10 +91,12 @@ type Series struct {
 	Shape  Shape
 	Hollow bool
 	Dashed bool
+	// Keyed puts Shape on a line in the legend, for a line that has marks of its own.
+	Keyed  bool
 	Points []Point
 }
 
-// Point is a datum. Low and High are for Intervals and Area.
+// Point is a datum. Low and High are for Intervals, Area and Ribbon.
 type Point struct {
 	X, Y, Low, High float64
 	// Note is written beside a mark or a bar.

@@ -5,15 +5,16 @@ import "image/color"
 // Hue is an opaque colour, as 0xRRGGBB.
 type Hue uint32
 
-// The series colours are Okabe and Ito's, which stay apart under the common kinds of colour
-// blindness. Ink is kept for what production logged, and for text.
+// The series colours stay apart under the common kinds of colour blindness. They are Okabe and
+// Ito's but for a darker purple: theirs looks much like Blue without red cones.
+// Ink is kept for what production logged, and for text.
 const (
 	Blue      Hue = 0x0072b2
 	Orange    Hue = 0xe69f00
 	Green     Hue = 0x009e73
 	Vermilion Hue = 0xd55e00
 	Sky       Hue = 0x56b4e9
-	Purple    Hue = 0xcc79a7
+	Purple    Hue = 0x882255
 	Grey      Hue = 0x6b7280
 	Ink       Hue = 0x1b2430
 

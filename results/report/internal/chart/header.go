@@ -74,7 +74,10 @@ func drawKey(c draw.Canvas, s *Series, centre vg.Point) {
 	switch s.Style {
 	case Line, Steps:
 		c.StrokeLines(s.lineStyle(), []vg.Point{centre.Sub(half), centre.Add(half)})
-	case Bars, Area:
+		if s.Keyed {
+			s.drawMarks(c, []vg.Point{centre}, markRadius)
+		}
+	case Bars, Area, Ribbon:
 		half.Y = 4.5
 		c.SetColor(s.color())
 		c.Fill(vg.Rectangle{Min: centre.Sub(half), Max: centre.Add(half)}.Path())

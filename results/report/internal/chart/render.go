@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image/color"
 	"image/png"
+	"math"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -85,7 +86,7 @@ func (l layout) draw(page draw.Canvas) {
 	c := l.chart
 	page = draw.Crop(page, l.margin, -l.margin, l.margin, -l.margin)
 	l.header.draw(page)
-	body := draw.Crop(page, 0, -4, 0, -l.header.height)
+	body := c.drawAxisLabels(draw.Crop(page, 0, -4, 0, -l.header.height))
 
 	p := plot.New()
 	p.BackgroundColor = nil
@@ -103,4 +104,23 @@ func (l layout) draw(page draw.Canvas) {
 	c.X.configure(&p.X, x, int(inner/48))
 	dropColliding(&p.X, inner)
 	p.Draw(body)
+}
+
+// drawAxisLabels returns the room that is left. gonum/plot's own label for Y opens a gap above
+// the plot that grows with the label's length.
+func (c *Chart) drawAxisLabels(body draw.Canvas) draw.Canvas {
+	const room = textSize * 1.7
+	style, limit := textStyle(textSize, false, softHue), int(body.Size().X/5)
+	style.XAlign = draw.XCenter
+	centre := body.Center().Add(vg.Point{X: room, Y: room})
+	if c.X.Label != "" {
+		body.FillText(style, vg.Point{X: centre.X, Y: body.Min.Y}, label(c.X.Label, limit))
+		body = draw.Crop(body, 0, 0, room, 0)
+	}
+	if c.Y.Label != "" {
+		style.Rotation, style.YAlign = math.Pi/2, draw.YTop
+		body.FillText(style, vg.Point{X: body.Min.X, Y: centre.Y}, label(c.Y.Label, int(body.Size().Y/5)))
+		body = draw.Crop(body, room, 0, 0, 0)
+	}
+	return body
 }

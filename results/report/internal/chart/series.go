@@ -2,17 +2,14 @@ package chart
 
 import (
 	"image/color"
-	"math"
+	"slices"
 
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-const (
-	markRadius vg.Length = 3
-	dotRadius  vg.Length = 1.3
-)
+const markRadius vg.Length = 3
 
 func (s *Series) color() color.Color {
 	if s.Color == nil {
@@ -44,7 +41,7 @@ func (s *Series) draw(f frame) {
 	case Line, Steps:
 		s.drawLine(f, at)
 	case Dots:
-		s.drawMarks(f.Canvas, thin(at, 1.5*dotRadius), dotRadius)
+		s.drawDots(f.Canvas, at)
 	case Intervals:
 		for i, p := range data {
 			if f.rows {
@@ -61,17 +58,16 @@ func (s *Series) draw(f frame) {
 		for _, p := range at {
 			f.Fill(vg.Rectangle{Min: vg.Point{X: f.Min.X, Y: p.Y - 6}, Max: vg.Point{X: max(p.X, f.Min.X+1), Y: p.Y + 6}}.Path())
 		}
-	case Area:
-		outline := stepped(at)
-		floor := make([]vg.Point, len(at))
+	case Area, Ribbon:
+		top, floor := at, make([]vg.Point, len(at))
 		for i, p := range data {
 			floor[i] = vg.Point{X: at[i].X, Y: f.y(p.Low)}
 		}
-		floor = stepped(floor)
-		for i := range floor {
-			outline = append(outline, floor[len(floor)-1-i])
+		if s.Style == Area {
+			top, floor = stepped(top), stepped(floor)
 		}
-		f.FillPolygon(s.color(), outline)
+		slices.Reverse(floor)
+		f.FillPolygon(s.color(), slices.Concat(top, floor))
 	}
 	style := textStyle(textSize-1, false, Ink)
 	style.YAlign = text.YCenter
@@ -95,7 +91,7 @@ func (s *Series) drawLine(f frame, at []vg.Point) {
 	}
 	switch {
 	case len(kept) == 1:
-		s.drawMarks(f.Canvas, kept, dotRadius*1.5)
+		s.drawMarks(f.Canvas, kept, markRadius/1.5)
 	case s.Style == Steps:
 		f.StrokeLines(s.lineStyle(), stepped(kept))
 	default:
@@ -112,73 +108,4 @@ func stepped(at []vg.Point) []vg.Point {
 		steps = append(steps, p)
 	}
 	return steps
-}
-
-// thin keeps one point in each cell of a grid, which bounds a plot's size whatever the data.
-func thin(at []vg.Point, cell vg.Length) []vg.Point {
-	taken := map[[2]int]bool{}
-	var kept []vg.Point
-	for _, p := range at {
-		if key := [2]int{int(p.X / cell), int(p.Y / cell)}; !taken[key] {
-			taken[key] = true
-			kept = append(kept, p)
-		}
-	}
-	return kept
-}
-
-// drawMarks makes one path of all the marks: an element for each would triple an SVG's size.
-func (s *Series) drawMarks(c draw.Canvas, at []vg.Point, radius vg.Length) {
-	var path vg.Path
-	for _, p := range at {
-		p = vg.Point{X: tenth(p.X), Y: tenth(p.Y)}
-		if s.Style == Dots && radius == dotRadius {
-			// At this size a square reads as a dot, and is far cheaper to store and to fill.
-			polygon(&path, p, radius*0.8, -1, -1, 1, -1, 1, 1, -1, 1)
-		} else {
-			s.Shape.outline(&path, p, radius)
-		}
-	}
-	if s.Hollow || s.Shape == Cross {
-		c.SetLineStyle(draw.LineStyle{Color: s.color(), Width: 1.1})
-		c.Stroke(path)
-		return
-	}
-	c.SetColor(s.color())
-	c.Fill(path)
-}
-
-func tenth(v vg.Length) vg.Length { return vg.Length(math.Round(float64(v)*10) / 10) }
-
-func (shape Shape) outline(path *vg.Path, at vg.Point, radius vg.Length) {
-	switch shape {
-	case Square:
-		polygon(path, at, radius*0.9, -1, -1, 1, -1, 1, 1, -1, 1)
-	case Triangle:
-		polygon(path, at, radius*1.15, -1, -0.8, 1, -0.8, 0, 1)
-	case Wedge:
-		polygon(path, at, radius*1.15, 1, 0.8, -1, 0.8, 0, -1)
-	case Diamond:
-		polygon(path, at, radius*1.25, 0, -1, 1, 0, 0, 1, -1, 0)
-	case Cross:
-		polygon(path, at, radius, -1, -1, 1, 1)
-		polygon(path, at, radius, -1, 1, 1, -1)
-	default:
-		path.Move(at.Add(vg.Point{X: radius}))
-		path.Arc(at, radius, 0, 2*math.Pi)
-		path.Close()
-	}
-}
-
-// polygon adds corners that are given as x, y pairs in units of size.
-func polygon(path *vg.Path, centre vg.Point, size vg.Length, corners ...vg.Length) {
-	for i := 0; i < len(corners); i += 2 {
-		p := vg.Point{X: tenth(centre.X + corners[i]*size), Y: tenth(centre.Y + corners[i+1]*size)}
-		if i == 0 {
-			path.Move(p)
-		} else {
-			path.Line(p)
-		}
-	}
-	path.Close()
 }

@@ -28,6 +28,8 @@ const (
 	Good Tone = "good"
 	Warn Tone = "warn"
 	Bad  Tone = "bad"
+	// Sum is for a row that adds up others.
+	Sum Tone = "sum"
 )
 
 type (

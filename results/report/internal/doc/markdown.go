@@ -55,6 +55,9 @@ func writeMarkdown(out *bytes.Buffer, blocks []Block) {
 			writeMarkdownTable(out, b)
 		case Figure:
 			fmt.Fprintf(out, "![%s](%s/%s.png)\n", escape(b.Chart.Title), PlotDir, url.PathEscape(b.Chart.Name))
+			if b.Caption != "" {
+				writeMarkdown(out, []Block{Note(b.Caption)})
+			}
 		case Fold:
 			fmt.Fprintf(out, "<details><summary>\n\n%s\n\n</summary>\n", escape(b.Summary))
 			writeMarkdown(out, b.Blocks)

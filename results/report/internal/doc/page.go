@@ -42,6 +42,7 @@ func (d *Document) HTML() ([]byte, error) {
 		"headings": func() []Heading { return headings },
 		"part":     func(h Heading) int { return slices.Index(headings, h) + 1 },
 		"figures":  Table.figures,
+		"stacked":  Table.stacked,
 		"cell":     Row.cell,
 		"wide":     inline(chart.Wide),
 		"narrow":   inline(chart.Narrow),

@@ -1,11 +1,15 @@
 package doc
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
 
 // Absent fills a cell that has no figure.
 const Absent = "-"
 
-var figurePattern = regexp.MustCompile(`^(|-|[<>≤≥~+−±×-]? ?\d.{0,22})$`)
+var figurePattern = regexp.MustCompile(`^(|-|(at least|[<>≤≥~+−±×-])? ?\d.{0,35})$`)
 
 // cell is the text at a column, which a short row leaves empty.
 func (r Row) cell(column int) string {
@@ -25,4 +29,29 @@ func (t Table) figures() []bool {
 		}
 	}
 	return figures
+}
+
+// phoneColumns is about how many characters of a table fit across a phone.
+const phoneColumns = 58
+
+// stacked says that the table is too wide for a phone, which then shows each row as a card.
+func (t Table) stacked() bool {
+	total := 0
+	for column, figure := range t.figures() {
+		// Text wraps between words, and a figure does not.
+		unbroken := strings.Fields(t.Head[column])
+		for _, row := range t.Rows {
+			if figure {
+				unbroken = append(unbroken, row.cell(column))
+			} else {
+				unbroken = append(unbroken, strings.Fields(row.cell(column))...)
+			}
+		}
+		widest := 0
+		for _, text := range unbroken {
+			widest = max(widest, utf8.RuneCountInString(text))
+		}
+		total += widest + 1
+	}
+	return total > phoneColumns
 }

@@ -1,0 +1,92 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/internal/summary"
+)
+
+func deposed(l *summary.Lease) bool { return l.Lost && l.Election() }
+func expired(l *summary.Lease) bool { return l.Lost && !l.Election() && !l.Health() }
+
+// pick is the matching lease with the lowest rank, or nil.
+func pick(leases []summary.Lease, match func(*summary.Lease) bool, rank func(*summary.Lease) float64) (best *summary.Lease) {
+	for i := range leases {
+		if l := &leases[i]; match(l) && (best == nil || rank(l) < rank(best)) {
+			best = l
+		}
+	}
+	return best
+}
+
+func (v *Verdict) sayLeases(r *summary.Run) {
+	earliest := func(l *summary.Lease) float64 { return lostAt(l).Float() }
+	leader := pick(r.Leases, deposed, earliest)
+	if l := leader; l != nil {
+		v.say("%s stopped leading at %s: no renewal succeeded within %s (%s).", l.Holder, phrase.Clock(lostAt(l)), phrase.Time(l.Deadline), timers(l))
+	}
+	if l := pick(r.Leases, expired, earliest); l != nil {
+		v.say("%s ran out at %s: its renewal took more than the %s it had left (%s).", l.Holder, phrase.Clock(lostAt(l)), phrase.Time(l.Deadline), timers(l))
+	}
+	kept := func(l *summary.Lease) bool { return !l.Lost && !l.Health() }
+	if l := pick(r.Leases, kept, func(l *summary.Lease) float64 { return -l.Used }); l != nil {
+		v.say("Closest to losing its lease: %s, whose slowest renewal took %s of the %s allowed (%s).",
+			l.Holder, phrase.Time(l.Worst), phrase.Time(l.Deadline), timers(l))
+	}
+	switch l := pick(r.Leases, kept, func(l *summary.Lease) float64 { return -l.UsedIfTight }); {
+	case l == nil || leader != nil:
+	case l.UsedIfTight >= 1:
+		v.say("At kube-vip's older %s timers, a renewal of %s would have lost the lease.", summary.TightTimers, phrase.Time(l.Worst))
+	case l.UsedIfTight >= 0.25:
+		v.say("At kube-vip's older %s timers, a renewal of %s would use %s of the %s allowed.",
+			summary.TightTimers, phrase.Time(l.Worst), phrase.Percent(l.UsedIfTight), phrase.Time(summary.TightDeadline))
+	}
+	if l := pick(r.Leases, func(l *summary.Lease) bool { return l.Lost && l.Health() }, earliest); l != nil {
+		v.say("The apiserver's health check missed its %s limit at %s, so the apiserver would have reported itself not ready.",
+			phrase.Time(l.Deadline), phrase.Clock(lostAt(l)))
+	}
+}
+
+func lostAt(l *summary.Lease) units.Seconds {
+	if len(l.LostAt) > 0 {
+		return l.LostAt[0]
+	}
+	return l.WorstAt + units.Seconds(l.Deadline)
+}
+
+func timers(l *summary.Lease) string {
+	origin := "given"
+	if l.TimersAssumed {
+		origin = "assumed"
+	}
+	if l.Election() {
+		return origin + " lease/deadline/retry: " + l.Timers + " s"
+	}
+	return origin + ": " + l.Timers
+}
+
+// holders names each matching holder once.
+func holders(leases []summary.Lease, match func(*summary.Lease) bool) []string {
+	var all []string
+	for i := range leases {
+		if match(&leases[i]) {
+			all = append(all, leases[i].Holder)
+		}
+	}
+	// Those that the control plane cannot do without come first, as a long list is cut.
+	core := func(name string) bool { return name == "kube-scheduler" || name == "kube-controller-manager" }
+	slices.Sort(all)
+	all = slices.Compact(all)
+	return append(slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !core(name) }), slices.DeleteFunc(all, core)...)
+}
+
+// names keeps a headline short.
+func names(all []string) string {
+	if len(all) > 4 {
+		all = append(all[:3:3], fmt.Sprintf("%d more", len(all)-3))
+	}
+	return phrase.List(all)
+}

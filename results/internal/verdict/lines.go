@@ -1,0 +1,139 @@
+package verdict
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/internal/summary"
+)
+
+func (v *Verdict) sayFailures(r *summary.Run) {
+	run := r.Stored
+	if r.Failed == 0 {
+		return
+	}
+	first := ""
+	if r.FirstError != "" {
+		first = fmt.Sprintf(" The first error was “%.160s”.", r.FirstError)
+	}
+	v.say("Of %s, %s timed out and %s failed; they count in every figure.%s",
+		phrase.Counted(run.Requests, "request"), phrase.Count(run.Timeouts), phrase.Count(r.Failed-run.Timeouts), first)
+}
+
+func (v *Verdict) sayBaseline(r *summary.Run) {
+	if r.Baseline == nil {
+		if r.Stored.Speed != 1 {
+			v.say("At %v times real speed there is no production baseline and no lease verdict.", r.Stored.Speed)
+		}
+		if r.Stored.Speed == 1 || r.Load.Declared > 0 {
+			v.say("There is no production baseline: %s.", r.NoBaseline)
+		}
+		return
+	}
+	if rep := r.Baseline.Reproduction; rep != nil {
+		v.say("%s.", Reproduction(rep.Score))
+	}
+	if len(r.Baseline.Tails) == 0 {
+		return
+	}
+	tail := r.Baseline.Tails[0]
+	step := tail.Steps[0]
+	v.say("%ss over %s: %s here, %s in production.", strings.TrimSuffix(Sentence(string(tail.Kind)), "."), phrase.Time(step.Over),
+		Share(step.Replay, tail.ReplayTotal), ProductionShare(tail, step))
+}
+
+// Reproduction spells a score.
+func Reproduction(score summary.Score) string {
+	return fmt.Sprintf("%s of %s (%s) came back within 25%% of production's time",
+		phrase.Count(score.Within), phrase.Counted(score.Requests, "logged request"), phrase.Percent(score.Share()))
+}
+
+// Share spells a count with its total.
+func Share(count, total int64) string {
+	if count == 0 {
+		return "0 of " + phrase.Count(total)
+	}
+	return fmt.Sprintf("%s of %s (%s)", phrase.Count(count), phrase.Count(total), phrase.Percent(float64(count)/float64(total)))
+}
+
+// ProductionShare is Share, and says what of it is an estimate or a lower bound.
+func ProductionShare(tail *summary.Tail, step summary.TailStep) string {
+	share := Share(step.Production, tail.ProductionTotal)
+	if tail.Estimated {
+		share = strings.Replace(share, " of ", " of an estimated ", 1)
+	}
+	if tail.LowerBound != "" {
+		share = "at least " + share
+	}
+	return share
+}
+
+func (v *Verdict) sayDisk(r *summary.Run) {
+	if len(r.Syncs) == 0 {
+		return
+	}
+	var parts []string
+	var slowest units.Millis
+	for _, s := range r.Syncs {
+		parts = append(parts, syncStanding(&s))
+		// A bracket's upper end is at most twice its lower one.
+		slowest = max(slowest, s.Slowest.High, 2*s.Slowest.Low)
+	}
+	faults := &r.Stored.Faults
+	// Held syncs say nothing of the disk, and the page has their times.
+	if faults.SyncDelay > 0 {
+		v.say("With the delay: %s.", strings.Join(parts, "; "))
+	} else if len(faults.Held) == 0 {
+		v.say("Disk: %s.", strings.Join(parts, "; "))
+	}
+	if n := faults.Neighbor; n != nil {
+		if beside := summary.NeighborSyncs(n); len(beside) == 2 {
+			v.say("While the neighbour wrote, WAL syncs took %s on average and %s at worst; while it rested, %s and %v.",
+				phrase.Time(beside[0].Mean), beside[0].Slowest, phrase.Time(beside[1].Mean), beside[1].Slowest)
+		}
+	}
+	// A request waits for a few syncs in a row at most, unless the disk cannot keep up at all.
+	server := &r.Stored.Server
+	keptUp := units.Seconds(server.WALSync.Sum+server.Commit.Sum) < r.Stored.Elapsed/2
+	if r.Slow > 0 && keptUp && 4*slowest < r.Slowest && len(faults.Held) == 0 {
+		v.say("No sync took over %s, so the disk hardly explains a request of %s: look at the CPU.", phrase.Time(slowest), phrase.Time(r.Slowest))
+	}
+}
+
+func syncStanding(s *summary.Sync) string {
+	limit := phrase.Time(s.Limit)
+	switch {
+	case s.P99 == nil:
+		return fmt.Sprintf("%v of %s took over etcd's %s limit", s.OverLimit, phrase.Counted(s.Count, s.Name), limit)
+	case s.Standing == summary.Unclear:
+		return fmt.Sprintf("the p99 of %s is %v, too coarse to judge against etcd's %s limit", phrase.Counted(s.Count, s.Name), s.P99, limit)
+	}
+	return fmt.Sprintf("the p99 of %s is %v, %s etcd's %s limit", phrase.Counted(s.Count, s.Name), s.P99, s.Standing, limit)
+}
+
+func (v *Verdict) sayDrift(d *summary.Drift) {
+	if d != nil {
+		v.say("%s", Drift(d))
+	}
+}
+
+// Drift spells what a soak's writes did.
+func Drift(d *summary.Drift) string {
+	if d.Trend == summary.TooShort {
+		return "The soak's steady state had too few writes to show a drift. Give a longer --duration."
+	}
+	change := fmt.Sprintf("write %s was %s in the first fifth of the steady state (%s) and %s in the last (%s)",
+		d.Percentile, phrase.Time(d.First.Percentile(d.Percentile)), phrase.Counted(d.First.Count, "write"),
+		phrase.Time(d.Last.Percentile(d.Percentile)), phrase.Count(d.Last.Count))
+	switch {
+	case d.Trend == summary.Faster:
+		return "Writes grew faster: " + change + "."
+	case d.Trend == summary.Steady:
+		return "No lasting slowdown of twofold or more: " + change + "."
+	case d.Since > 0:
+		return "Writes slowed from about " + phrase.Time(d.Since) + " on, as they do when burst credit runs out: " + change + "."
+	}
+	return "Writes slowed: " + change + "."
+}

@@ -1,0 +1,164 @@
+// Package verdict puts a run's meaning into a few sentences that need no manual. Validity
+// comes first, then what broke, then how close the rest came. An idle disk is never cleared.
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/internal/summary"
+)
+
+// Status is a verdict in one word, for programs.
+type Status string
+
+// The statuses, in the order in which they are tried.
+const (
+	Invalid    Status = "invalid"
+	Throughput Status = "throughput"
+	LeaseLost  Status = "lease-lost"
+	// Degraded means that a request or a health check failed.
+	Degraded Status = "degraded"
+	// Partial means that nothing broke before the run ended early.
+	Partial Status = "partial"
+	// Survived means that every lease was kept under a fault.
+	Survived Status = "survived"
+	// Measured is a run under a fault that has no lease verdict, or whose fault held nothing.
+	Measured Status = "measured"
+	// Slow means that an otherwise idle disk had slow requests or syncs, or grew slower.
+	Slow Status = "slow"
+	// NoStall means that nothing happened on an otherwise idle disk, which proves little.
+	NoStall Status = "no-stall"
+)
+
+// Verdict is the answer for one run.
+type Verdict struct {
+	Status   Status   `json:"status"`
+	Headline string   `json:"headline"`
+	Lines    []string `json:"lines"`
+	// Advice is what to run next, after a run that proves little.
+	Advice string `json:"advice,omitempty"`
+	// Alarms say that the run did not test the disk at all.
+	Alarms   []string `json:"alarms,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Of judges a run.
+func Of(r *summary.Run) Verdict {
+	v := Verdict{Alarms: alarms(r), Warnings: warnings(r)}
+	v.Status, v.Headline = headline(r)
+	if r.Stored.Partial != "" {
+		v.Headline = "PARTIAL RUN: " + v.Headline
+		v.say("The run ended after %s: %s. Nothing here covers the rest.", phrase.Time(r.Stored.Elapsed), strings.TrimSuffix(r.Stored.Partial, "."))
+	}
+	v.Headline = r.Name + ": " + v.Headline
+	switch v.Status {
+	case Invalid:
+		for _, reason := range r.Stored.Invalid {
+			v.say("%s", Sentence(reason))
+		}
+		v.say("The figures are kept only to find out why. Run it again before you rely on any of them.")
+	case Throughput:
+		v.sayFailures(r)
+		v.say("At max speed each request leaves as soon as it can, so there are no latencies, no production baseline and no lease verdict.")
+	default:
+		v.sayFailures(r)
+		v.sayLeases(r)
+		v.sayBaseline(r)
+		v.sayDrift(r.Drift)
+		v.sayDisk(r)
+		if !Disturbed(&r.Stored.Faults) {
+			v.Advice = "Disks mostly stall when something else writes to them. Add --neighbor 512MB to try that" + orLoggedStalls(r) + "."
+		}
+	}
+	return v
+}
+
+func (v *Verdict) say(format string, args ...any) {
+	v.Lines = append(v.Lines, fmt.Sprintf(format, args...))
+}
+
+func orLoggedStalls(r *summary.Run) string {
+	if len(r.Scenario.Stalls) == 0 {
+		return ""
+	}
+	return ", or --stalls logged to repeat production's stalls"
+}
+
+func headline(r *summary.Run) (Status, string) {
+	run := r.Stored
+	disturbed, under := Disturbed(&run.Faults), " on an otherwise idle disk"
+	if disturbed {
+		under = " under " + Faults(&run.Faults)
+	}
+	lost, lapsed := holders(r.Leases, deposed), holders(r.Leases, expired)
+	kept := slices.ContainsFunc(r.Leases, func(l summary.Lease) bool { return !l.Health() })
+	but := ""
+	if kept {
+		but = "no lease was lost" + under + ", but "
+	}
+	slowSyncs := slices.IndexFunc(r.Syncs, func(s summary.Sync) bool { return s.Standing == summary.Over && s.OverLimit.Least >= 10 })
+
+	switch failures := r.Failed; {
+	case !r.Valid():
+		return Invalid, "INVALID RUN, no verdict."
+	case r.FlatOut():
+		if !disturbed {
+			under = ""
+		}
+		return Throughput, fmt.Sprintf("%s requests a second at max speed%s (%s in %s).",
+			phrase.Number(r.Throughput), under, phrase.Count(run.Requests), phrase.Time(run.Elapsed))
+	case len(lost) == 1:
+		return LeaseLost, lost[0] + " LOST its lease" + under + "."
+	case len(lost) > 1:
+		return LeaseLost, names(lost) + " LOST their leases" + under + "."
+	case len(lapsed) > 0:
+		return LeaseLost, "no leader lost its lease" + under + ", but " + names(lapsed) + " RAN OUT."
+	case failures > 0 && kept:
+		return Degraded, but + phrase.Counted(failures, "request") + " failed or timed out."
+	case failures > 0:
+		return Degraded, phrase.Counted(failures, "request") + " failed or timed out" + under + "."
+	case slices.ContainsFunc(r.Leases, func(l summary.Lease) bool { return l.Lost }):
+		return Degraded, but + "the apiserver's health check failed."
+	case run.Partial != "":
+		return Partial, "nothing broke before it ended, but that is no verdict."
+	case run.Requests == 0:
+		return Measured, "no request was sent, so nothing was measured."
+	case disturbed && !bit(&run.Faults):
+		return Measured, "the fault never met a sync (" + Faults(&run.Faults) + "), so this run shows nothing about it."
+	case disturbed && kept:
+		return Survived, fmt.Sprintf("no lease was lost%s; the slowest request took %s.", under, phrase.Time(r.Slowest))
+	case disturbed:
+		return Measured, slowRequests(r) + under + "; the slowest took " + phrase.Time(r.Slowest) + "."
+	case r.Drift != nil && r.Drift.Trend == summary.Slower:
+		return Slow, "writes grew slower during " + phrase.Time(run.Elapsed) + under + "."
+	case r.Slow > 0:
+		return Slow, slowRequests(r) + under + "; the slowest took " + phrase.Time(r.Slowest) + "."
+	case slowSyncs >= 0:
+		return Slow, fmt.Sprintf("%ss are slower than etcd asks for, even%s.", r.Syncs[slowSyncs].Name, under)
+	}
+	return NoStall, fmt.Sprintf("no stall in %s s on an otherwise idle disk; this does not clear it.", wholeSeconds(r))
+}
+
+func wholeSeconds(r *summary.Run) string {
+	if seconds := r.Stored.Elapsed.Float(); seconds < 10 {
+		return phrase.Number(float64(int(seconds*10+0.5)) / 10)
+	}
+	return fmt.Sprintf("%.0f", r.Stored.Elapsed.Float())
+}
+
+func slowRequests(r *summary.Run) string {
+	return fmt.Sprintf("%s of %s took over 100 ms", phrase.Count(r.Slow), phrase.Counted(r.Stored.Requests, "request"))
+}
+
+// Sentence gives a reason, which is written as an error is, its capital and full stop.
+func Sentence(s string) string {
+	first, _, _ := strings.Cut(s, " ")
+	// A name such as etcd's, a flag or a path keeps its spelling.
+	if first != "" && first != "etcd" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz") == "" {
+		s = strings.ToUpper(s[:1]) + s[1:]
+	}
+	return strings.TrimSuffix(s, ".") + "."
+}

@@ -1,0 +1,106 @@
+package runpage
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/internal/summary"
+	"github.com/etcdreplay/etcd-replay/results/internal/verdict"
+	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
+)
+
+const listedStalls = 200
+
+func (s section) disk() {
+	s.topic("Disk and server")
+	s.Add(syncTable(s.Run)...)
+	run := s.Stored
+	probes := distributionTable("raw write and fdatasync")
+	for _, disk := range []*results.Disk{&run.Disk, run.WALDisk} {
+		if disk != nil && disk.Probe != nil {
+			addDistribution(&probes, disk.Dir, *disk.Probe)
+		}
+	}
+	if len(probes.Rows) > 0 {
+		s.Add(probes)
+	}
+	if n := run.Faults.Neighbor; n != nil {
+		var busy units.Millis
+		for _, burst := range n.Bursts {
+			busy += burst.Duration
+		}
+		s.Add(doc.Text(fmt.Sprintf("The neighbour wrote %s in %s of up to %s, and was busy for %s of the run's %s.",
+			phrase.Bytes(n.Written), phrase.Counted(len(n.Bursts), "burst"), phrase.Bytes(n.Size), phrase.Time(busy), phrase.Time(run.Elapsed))))
+	}
+	if len(run.Faults.Stalls) > 0 {
+		s.Add(stallTable(&run.Faults))
+	}
+	if facts := serverFacts(run); len(facts) > 0 {
+		s.Add(facts)
+	}
+}
+
+func syncTable(r *summary.Run) []doc.Block {
+	syncs := r.Syncs
+	if len(syncs) == 0 {
+		return nil
+	}
+	faults := &r.Stored.Faults
+	if faults.Neighbor != nil {
+		syncs = slices.Concat(syncs, summary.NeighborSyncs(faults.Neighbor))
+	}
+	table := doc.Table{Head: []string{"as etcd timed it", "count", "mean", "p99", "slowest", "over 100 ms", "p99 limit", "over the limit", "p99 is"}}
+	for _, sync := range syncs {
+		tone, p99, standing := doc.Tone(""), doc.Absent, string(sync.Standing)
+		if sync.P99 != nil {
+			p99 = sync.P99.String()
+		}
+		switch {
+		case !r.Valid():
+			standing = "not judged"
+		case sync.P99 == nil:
+			standing = "unknown: too few"
+		case sync.Standing == summary.Over:
+			tone = doc.Warn
+		}
+		table.AddToned(tone, sync.Name, phrase.Count(sync.Count), phrase.Time(sync.Mean), p99, sync.Slowest.String(),
+			sync.Over100ms.String(), phrase.Time(sync.Limit), sync.OverLimit.String(), standing)
+	}
+	note := "etcd asks that 99 in 100 WAL syncs take under 10 ms, and backend commits under 25 ms. It counts them in buckets " +
+		"that double, so times and counts are ranges. A p99 needs 1,000 of them, which --duration gives."
+	if faults.SyncDelay > 0 || len(faults.Held) > 0 {
+		note += " These times include what was injected, so they do not judge the disk."
+	}
+	return []doc.Block{table, doc.Note(note)}
+}
+
+func stallTable(faults *results.Faults) doc.Block {
+	table := doc.Table{Head: []string{"syncs held on", "from", "for"}}
+	for _, stall := range faults.Held[:min(len(faults.Held), listedStalls)] {
+		table.Add(verdict.File(stall.File), fmt.Sprintf("%.3f s", stall.T.Float()), phrase.Time(stall.Duration))
+	}
+	return doc.Fold{
+		Summary: fmt.Sprintf("%s asked for, and %s that met a sync", phrase.Counted(len(faults.Stalls), "stall"), phrase.Counted(len(faults.Held), "hold")),
+		Blocks:  []doc.Block{table, doc.Note("A hold counts from the first sync that it caught. run.json lists them all.")},
+	}
+}
+
+func serverFacts(run *results.Run) doc.Facts {
+	var facts doc.Facts
+	add := func(known bool, name, value string) {
+		if known {
+			facts = append(facts, [2]string{name, value})
+		}
+	}
+	server := &run.Server
+	add(server.CPU > 0, "etcd's CPU time", phrase.Time(server.CPU))
+	add(server.PeakRSS > 0, "etcd's peak memory", phrase.Bytes(server.PeakRSS))
+	add(server.Allocations > 0, "etcd's allocations", phrase.Count(server.Allocations)+", of "+phrase.Bytes(server.AllocatedBytes)+" in all")
+	add(server.BytesWritten > 0, "Written to disk", phrase.Bytes(server.BytesWritten))
+	add(server.DBSize > 0, "Database size", phrase.Bytes(server.DBSize))
+	add(run.Watches > 0, "Watches", phrase.Count(run.Watches)+", which got "+phrase.Counted(run.WatchEvents, "event"))
+	return facts
+}
