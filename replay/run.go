@@ -143,7 +143,7 @@ func (r *runner) replay(ctx context.Context, recorder *results.Recorder) (err er
 
 	generator, err := load.Prepare(ctx, load.Config{
 		Plan: r.plan, Speed: r.opts.Speed, Endpoint: etcd.Endpoint, TLS: etcd.TLS,
-		Timers: r.opts.LeaseTimers, LastStallEnd: lastStallEnd(r.run.Faults.Stalls), Record: recorder.Record,
+		Timers: r.opts.LeaseTimers, LastStallEnd: lastStallEnd(r.run.Faults.Stalls), Record: func(s results.Sample) { recorder.Record(&s) },
 	}, r.stage)
 	if err != nil {
 		return interruptedOr(ctx, err)

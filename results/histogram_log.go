@@ -1,10 +1,13 @@
 package results
 
 import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,60 +18,83 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
-// intervalLog writes latency.hlog: for each second, a histogram tagged with each class
-// that had a request end in it. The untagged one holds all requests, for the tools that
-// read nothing else unless they are given a tag.
-type intervalLog struct {
-	writer  *hdrhistogram.HistogramLogWriter
-	base    time.Time
-	second  int64
-	current map[scenarios.Class]*hdrhistogram.Histogram
-	err     error
-}
-
+// untagged is the class of the histograms that hold all requests, for the tools that read
+// nothing else unless they are given a tag.
 const untagged scenarios.Class = ""
 
-func newIntervalLog(w io.Writer, start time.Time) *intervalLog {
-	log := &intervalLog{
-		writer: hdrhistogram.NewHistogramLogWriter(w),
-		// The header cuts times to whole seconds, and the offsets must agree with it.
-		base:    start.Truncate(time.Second),
-		current: map[scenarios.Class]*hdrhistogram.Histogram{},
-	}
-	log.writer.SetBaseTime(log.base.UnixMilli())
-	log.err = errors.Join(
-		log.writer.OutputLogFormatVersion(),
-		log.writer.OutputStartTime(log.base.UnixMilli()),
-		log.writer.OutputBaseTime(log.base.UnixMilli()),
-		log.writer.OutputLegend(),
-	)
-	return log
+// intervalSpool notes latencies for latency.hlog in a file, in a few bytes each. Encoding an
+// interval's histograms takes milliseconds and megabytes, which must wait until the clock has stopped.
+type intervalSpool struct {
+	file    *os.File
+	buffer  *bufio.Writer
+	classes []scenarios.Class
 }
 
-// add counts a latency that ended at the given time on the run's clock.
-func (l *intervalLog) add(class scenarios.Class, ended, latency time.Duration) {
-	if second := int64(ended / time.Second); second > l.second {
-		l.flush()
-		l.second = second
+func newIntervalSpool(dir string) (*intervalSpool, error) {
+	file, err := os.CreateTemp(dir, ".intervals-")
+	if err != nil {
+		return nil, err
 	}
-	if l.current[class] == nil {
-		l.current[class] = newHistogram()
-	}
-	recordClamped(l.current[class], latency)
+	return &intervalSpool{file: file, buffer: bufio.NewWriterSize(file, 64<<10)}, os.Remove(file.Name())
 }
 
-func (l *intervalLog) flush() {
-	start := l.base.UnixMilli() + l.second*1000
-	for _, class := range slices.Sorted(maps.Keys(l.current)) {
-		h := l.current[class]
-		if h.TotalCount() == 0 || l.err != nil {
-			continue
+// add notes a latency that ended at the given time on the run's clock.
+func (s *intervalSpool) add(class scenarios.Class, ended, latency time.Duration) {
+	index := slices.Index(s.classes, class)
+	if index < 0 {
+		index, s.classes = len(s.classes), append(s.classes, class)
+	}
+	record := s.buffer.AvailableBuffer()
+	for _, field := range []int64{int64(index), int64(ended / time.Second), int64(latency)} {
+		record = binary.AppendVarint(record, field)
+	}
+	_, _ = s.buffer.Write(record) // An error stays, and Flush returns it.
+}
+
+// writeLog writes, for each second, a histogram tagged with each class that had a request end in it.
+func (s *intervalSpool) writeLog(w io.Writer, start time.Time) error {
+	defer s.file.Close()
+	// The header cuts times to whole seconds, and the offsets must agree with it.
+	base := max(start.Unix(), 0) * 1000
+	log := hdrhistogram.NewHistogramLogWriter(w)
+	log.SetBaseTime(base)
+	if err := errors.Join(s.buffer.Flush(),
+		log.OutputLogFormatVersion(), log.OutputStartTime(base), log.OutputBaseTime(base), log.OutputLegend()); err != nil {
+		return err
+	}
+	current := make([]*hdrhistogram.Histogram, len(s.classes))
+	for i := range current {
+		current[i] = newHistogram()
+	}
+	var second int64
+	flush := func() (err error) {
+		for i, h := range current {
+			if h.TotalCount() > 0 && err == nil {
+				h.SetTag(string(s.classes[i]))
+				h.SetStartTimeMs(base + second*1000)
+				h.SetEndTimeMs(base + second*1000 + 1000)
+				err = log.OutputIntervalHistogram(h)
+				h.Reset()
+			}
 		}
-		h.SetTag(string(class))
-		h.SetStartTimeMs(start)
-		h.SetEndTimeMs(start + 1000)
-		l.err = l.writer.OutputIntervalHistogram(h)
-		h.Reset()
+		return err
+	}
+	records := bufio.NewReader(io.NewSectionReader(s.file, 0, math.MaxInt64))
+	for {
+		index, err := binary.ReadVarint(records)
+		if errors.Is(err, io.EOF) {
+			return flush()
+		}
+		ended, endedErr := binary.ReadVarint(records)
+		latency, latencyErr := binary.ReadVarint(records)
+		if err = cmp.Or(err, endedErr, latencyErr); err == nil && ended > second {
+			err = flush()
+			second = ended
+		}
+		if err != nil {
+			return err
+		}
+		recordClamped(current[index], time.Duration(latency))
 	}
 }
 

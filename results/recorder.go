@@ -3,6 +3,7 @@ package results
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,10 +41,10 @@ type Recorder struct {
 	closing, drained chan struct{}
 
 	// The rest belongs to the draining goroutine until it ends.
-	files     []*os.File
-	buffers   []*bufio.Writer
+	file      *os.File
+	buffer    *bufio.Writer
 	samples   *json.Encoder
-	intervals *intervalLog
+	intervals *intervalSpool
 	latency   map[scenarios.Class]*tally
 	lateness  *tally
 	outcomes  map[scenarios.Outcome]int64
@@ -70,15 +71,15 @@ func NewRecorder(dir string, scenario *scenarios.Scenario) (*Recorder, error) {
 		closing: make(chan struct{}), drained: make(chan struct{}),
 		latency: map[scenarios.Class]*tally{}, lateness: newTally(), outcomes: map[scenarios.Outcome]int64{},
 	}
-	for _, name := range []string{samplesFile, intervalFile} {
-		file, err := os.Create(filepath.Join(dir, name))
-		if err != nil {
-			return nil, errors.Join(err, r.closeFiles())
-		}
-		r.files = append(r.files, file)
-		r.buffers = append(r.buffers, bufio.NewWriterSize(file, 256<<10))
+	var err error
+	if r.file, err = os.Create(filepath.Join(dir, samplesFile)); err != nil {
+		return nil, err
 	}
-	r.samples = json.NewEncoder(r.buffers[0])
+	if r.intervals, err = newIntervalSpool(dir); err != nil {
+		return nil, errors.Join(err, r.file.Close())
+	}
+	r.buffer = bufio.NewWriterSize(r.file, 256<<10)
+	r.samples = json.NewEncoder(r.buffer)
 	go r.drain()
 	return r, nil
 }
@@ -116,9 +117,6 @@ func (r *Recorder) write(s *Sample) {
 	}
 	latency := s.Latency.Duration()
 	ended := s.T.Duration() + latency
-	if r.intervals == nil {
-		r.intervals = newIntervalLog(r.buffers[1], time.Now().Add(-ended))
-	}
 	r.outcomes[s.Outcome]++
 	r.lateness.add(s.Late.Duration())
 	r.intervals.add(untagged, ended, latency)
@@ -146,12 +144,7 @@ func (r *Recorder) count(class scenarios.Class, ended, latency time.Duration) {
 func (r *Recorder) Close(run *Run) error {
 	close(r.closing)
 	<-r.drained
-	errs := []error{r.err}
-	if r.intervals != nil {
-		r.intervals.flush()
-		errs = append(errs, r.intervals.err)
-	}
-	errs = append(errs, r.closeFiles())
+	errs := []error{r.err, r.buffer.Flush(), r.file.Close(), r.writeIntervals(run.Started)}
 
 	run.Format, run.Dir = runFormat, r.dir
 	run.Lateness = r.lateness.distribution()
@@ -173,10 +166,8 @@ func (r *Recorder) Close(run *Run) error {
 		errs = append(errs, os.WriteFile(filepath.Join(r.dir, string(class)+".hgrm"), text.Bytes(), 0o666))
 	}
 	// run.json marks a folder as whole, so it comes last and only if all else was written.
-	for _, err := range errs {
-		if err != nil {
-			return fmt.Errorf("cannot store the run: %w", err)
-		}
+	if err := cmp.Or(errs...); err != nil {
+		return fmt.Errorf("cannot store the run: %w", err)
 	}
 	text, err := json.MarshalIndent(run, "", "  ")
 	if err != nil {
@@ -185,10 +176,10 @@ func (r *Recorder) Close(run *Run) error {
 	return os.WriteFile(filepath.Join(r.dir, runFile), append(text, '\n'), 0o666)
 }
 
-func (r *Recorder) closeFiles() error {
-	var errs []error
-	for i, file := range r.files {
-		errs = append(errs, r.buffers[i].Flush(), file.Close())
+func (r *Recorder) writeIntervals(start time.Time) error {
+	file, err := os.Create(filepath.Join(r.dir, intervalFile))
+	if err != nil {
+		return errors.Join(err, r.intervals.file.Close())
 	}
-	return errors.Join(errs...)
+	return errors.Join(r.intervals.writeLog(file, start), file.Close())
 }

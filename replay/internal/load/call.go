@@ -14,12 +14,6 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
-// kube-apiserver's limits on a request.
-const (
-	readTimeout  = 60 * time.Second
-	writeTimeout = 34 * time.Second
-)
-
 // call sends a request and records it. It returns when it ended and whether etcd answered.
 //
 // An update that loses against the plan has met the sender's own earlier write, which timed
@@ -44,17 +38,20 @@ func (g *Generator) call(ctx context.Context, request *scenarios.Request, due, d
 
 func (g *Generator) callOnce(ctx context.Context, request *scenarios.Request, due, deadline time.Duration) (time.Duration, scenarios.Outcome) {
 	sent := g.now()
-	if deadline == 0 {
-		deadline = sent + writeTimeout
-		if request.Op == scenarios.OpRange {
-			deadline = sent + readTimeout
-		}
+	var callCtx context.Context
+	switch {
+	case deadline > 0:
+		var cancel context.CancelFunc
+		callCtx, cancel = context.WithDeadline(ctx, g.start.Add(deadline))
+		defer cancel()
+	case request.Op == scenarios.OpRange:
+		callCtx = g.reads.context(ctx, sent)
+	default:
+		callCtx = g.writes.context(ctx, sent)
 	}
 	g.waiting.Add(1)
-	callCtx, cancel := context.WithDeadline(ctx, g.start.Add(deadline))
 	answer, err := g.perform(callCtx, request)
 	ended := g.now()
-	cancel()
 	g.waiting.Add(-1)
 
 	sample := sampleOf(request)
@@ -70,12 +67,14 @@ func (g *Generator) callOnce(ctx context.Context, request *scenarios.Request, du
 		}
 	case ctx.Err() != nil:
 		sample.Outcome, sample.Error = scenarios.OutcomeError, results.CutShort
-	case timedOut(err) || ended >= deadline:
+	case callCtx.Err() != nil:
+		sample.Outcome, sample.Error = scenarios.OutcomeTimeout, "the client gave up waiting"
+	case timedOut(err):
 		sample.Outcome, sample.Error = scenarios.OutcomeTimeout, err.Error()
 	default:
 		sample.Outcome, sample.Error = scenarios.OutcomeError, err.Error()
 	}
-	g.watches.record(&sample, answer)
+	g.watches.record(sample, answer)
 	return ended, sample.Outcome
 }
 

@@ -34,7 +34,7 @@ type Config struct {
 	Timers map[string]scenarios.Timers
 	// LastStallEnd keeps the loops going until then, if the plan would end sooner.
 	LastStallEnd time.Duration
-	Record       func(*results.Sample)
+	Record       func(results.Sample)
 }
 
 // Generator sends one plan once.
@@ -47,7 +47,8 @@ type Generator struct {
 	store    *store.Model
 	watches  *watches
 	// leases maps a plan's lease slot to the clientv3.LeaseID that was last granted for it.
-	leases sync.Map
+	leases        sync.Map
+	reads, writes sharedTimeout
 
 	start time.Time
 	// revision is the highest that any reply has carried.
@@ -64,6 +65,7 @@ func Prepare(ctx context.Context, config Config, progress func(stage string)) (*
 	plan := config.Plan
 	g := &Generator{config: config, requests: plan.Requests, store: store.New()}
 	g.watches = newWatches(g)
+	g.reads.limit, g.writes.limit = readTimeout, writeTimeout
 	if config.Speed == results.MaxSpeed {
 		g.requests = plan.Unfold()
 	} else {

@@ -48,10 +48,10 @@ func newRig(t *testing.T, plan *scenarios.Plan, speed results.Speed) *rig {
 	plan.Scenario, plan.Conns = &scenarios.Scenario{}, 2
 	r := &rig{etcd: etcd}
 	r.Generator, err = Prepare(t.Context(), Config{Plan: plan, Speed: speed, Endpoint: etcd.Endpoint, TLS: etcd.TLS,
-		Record: func(s *results.Sample) {
+		Record: func(s results.Sample) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.samples = append(r.samples, *s)
+			r.samples = append(r.samples, s)
 		}}, func(string) {})
 	if err != nil {
 		t.Fatal(err)

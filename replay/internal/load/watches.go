@@ -98,7 +98,7 @@ func (w *watches) receive(by *watch, reply *clientv3.WatchResponse) {
 }
 
 // record passes a sample on to the recorder, once any events that it is owed have come.
-func (w *watches) record(sample *results.Sample, a answer) {
+func (w *watches) record(sample results.Sample, a answer) {
 	if len(a.changed) == 0 {
 		w.g.config.Record(sample)
 		return
@@ -116,7 +116,7 @@ func (w *watches) record(sample *results.Sample, a answer) {
 		return
 	}
 	d := w.delivery(a.revision)
-	d.sample, d.want = sample, want
+	d.sample, d.want = new(sample), want
 	w.held++
 	w.complete(a.revision, d)
 }
@@ -131,7 +131,7 @@ func (w *watches) delivery(revision int64) *delivery {
 func (w *watches) complete(revision int64, d *delivery) {
 	if d.sample != nil && d.got >= d.want {
 		d.sample.Event = units.Millis(d.last - d.sample.T.Duration())
-		w.g.config.Record(d.sample)
+		w.g.config.Record(*d.sample)
 		delete(w.pending, revision)
 		w.held--
 	}
@@ -149,7 +149,7 @@ func (w *watches) settle(ctx context.Context) {
 	w.missed, w.held = w.held, 0
 	for _, d := range w.pending {
 		if d.sample != nil {
-			w.g.config.Record(d.sample)
+			w.g.config.Record(*d.sample)
 		}
 	}
 	clear(w.pending)
