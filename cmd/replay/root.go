@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/etcdreplay/etcd-replay/internal/buildinfo"
 	"github.com/etcdreplay/etcd-replay/internal/plain"
 )
 
@@ -49,7 +50,9 @@ Exit codes: 0 done, 1 could not run, 2 wrong usage, 3 failed the gate, 4 the gat
 	root.SetErr(con.err)
 	root.AddCommand(logCommands(con)...)
 	root.AddCommand(compareCommands(con)...)
-	root.AddCommand(newReportCommand(con))
+	root.AddCommand(newRunCommand(con), newHeadroomCommand(con), newReportCommand(con), newVersionCommand(con))
+	root.Version = buildinfo.Version()
+	root.SetVersionTemplate(versions())
 
 	// Whatever fails before a command begins is wrong usage.
 	began := false

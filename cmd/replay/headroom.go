@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etcdreplay/etcd-replay/bench"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/report"
+)
+
+type headroomFlags struct {
+	logs   logFlags
+	target targetFlags
+	out    outFlags
+	only   []string
+}
+
+func newHeadroomCommand(con console) *cobra.Command {
+	var f headroomFlags
+	cmd := &cobra.Command{
+		Use:   "headroom SCENARIO",
+		Short: "Search for the longest stall, slowest sync and most load that a start-up survives",
+		Long: `Replays the scenario again and again under a growing strain, and brackets two limits for each
+strain: where anything first fails, and where a leader loses its lease.
+
+It prints how long it expects to take before it begins. Ctrl-C keeps what it has found.`,
+		Example: `  replay headroom static-pods --dir /mnt/disk
+  replay headroom etcd.log --only stall --lease-timers kube-vip=5/3/1`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeScenarios,
+		RunE:              func(cmd *cobra.Command, args []string) error { return runError(f.run(cmd.Context(), con, args[0])) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.out.register(flags)
+	flags.StringSliceVar(&f.only, "only", nil, "search only these `STRAINS`: stall, sync-delay, load")
+	f.target.register(flags)
+	f.logs.register(cmd)
+	return cmd
+}
+
+func (f *headroomFlags) run(ctx context.Context, con console, name string) error {
+	target, err := f.target.single()
+	if err != nil {
+		return err
+	}
+	scenario, err := f.logs.load(ctx, con, name)
+	if err != nil {
+		return err
+	}
+	dir, release, err := f.out.create()
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	bar := newProgress(con)
+	opts := bench.HeadroomOptions{
+		Target: target, Out: dir, Progress: bar.update,
+		Estimate: func(trials int, total time.Duration) {
+			bar.finish()
+			con.notef("The search takes about %d trials and %.0f min.", trials, max(total.Minutes(), 1))
+		},
+		Tried: func(label string, trial results.Trial) {
+			bar.finish()
+			con.notef("%s: %s", label, cmp.Or(trial.Unjudged, trial.LeaderLost, trial.Broke, "survived"))
+		},
+	}
+	for _, strain := range f.only {
+		opts.Strains = append(opts.Strains, results.Strain(strain))
+	}
+	found, err := bench.Headroom(ctx, scenario, opts)
+	bar.finish()
+	if found == nil {
+		return err
+	}
+	return errors.Join(err, report.Headroom(dir, found, con.out))
+}

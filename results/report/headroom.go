@@ -1,0 +1,131 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
+	"github.com/etcdreplay/etcd-replay/results/report/internal/runpage"
+)
+
+// Headroom writes the report of a headroom search into outDir, and prints its verdict.
+func Headroom(outDir string, found *results.Headroom, terminal io.Writer) error {
+	baseline, err := results.Open(filepath.Join(found.Dir, found.Baseline.Run))
+	if err != nil {
+		return err
+	}
+	answer := []doc.Block{headroomVerdict(found, baseline)}
+	for _, warning := range baseline.Warnings {
+		answer = append(answer, doc.Callout{Tone: doc.Warn, Text: warning})
+	}
+	if len(found.Searches) > 0 {
+		answer = append(answer, bracketTable(found.Searches), doc.Note(fmt.Sprintf(
+			"Each stall began at %s, just before a leader's renewal, and held both files. One at another moment can be survived for up to "+
+				"one renewal period longer or shorter. Lease timers are assumed unless --lease-timers gave them. Each amount was tried once.",
+			phrase.Clock(found.StallAt))))
+	}
+	title := "Headroom of " + found.Scenario
+	page := &doc.Document{Title: title, Blocks: slices.Clone(answer)}
+	if len(found.Searches) > 0 {
+		page.Add(doc.Heading("Trials"), trialTable(found.Searches))
+	}
+	page.Add(doc.Heading("What was tested"), runpage.Tested(baseline))
+	if err := publish(outDir, page, &doc.Document{Title: title, Blocks: answer}, found); err != nil {
+		return err
+	}
+	return doc.Print(terminal, append(answer, pointer(outDir))...)
+}
+
+func headroomVerdict(found *results.Headroom, baseline *results.Run) doc.Verdict {
+	subject := fmt.Sprintf("%s on %s with etcd %s", found.Scenario, baseline.Disk.Dir, baseline.EtcdVersion)
+	switch {
+	case found.Baseline.Unjudged != "":
+		return doc.Verdict{Tone: doc.Warn, Headline: subject + ": no answer, since the run with nothing added was invalid.", Lines: []string{found.Baseline.Unjudged}}
+	case found.Baseline.Broke != "":
+		return doc.Verdict{Tone: doc.Bad, Headline: subject + " has no headroom.", Lines: []string{"With nothing added, " + found.Baseline.Broke + "."}}
+	}
+	verdict := doc.Verdict{Headline: "Headroom of " + subject}
+	if found.Partial != "" {
+		verdict.Tone = doc.Warn
+		verdict.Lines = append(verdict.Lines, "PARTIAL: the search ended early ("+found.Partial+"), so a bracket may be wide or missing.")
+	}
+	for _, search := range found.Searches {
+		if len(search.Trials) > 0 {
+			verdict.Lines = append(verdict.Lines, bracketSentence(search.Strain, search.FirstFailure))
+		}
+	}
+	return verdict
+}
+
+func bracketSentence(strain results.Strain, b results.Bracket) string {
+	survived := fmt.Sprintf("%s: survives %s", strainName(strain), amountOf(strain, b.Survived))
+	if b.Survived == 0 {
+		survived = strainName(strain) + ": survived nothing that was tried"
+	}
+	switch {
+	case b.Failed == 0:
+		return survived + ", the most that was tried."
+	case b.Unjudged != "":
+		return fmt.Sprintf("%s; the limit was not found, since %s could not be judged (%s).", survived, amountOf(strain, b.Failed), b.Unjudged)
+	}
+	return fmt.Sprintf("%s; at %s %s.", survived, amountOf(strain, b.Failed), b.Broke)
+}
+
+func bracketTable(searches []results.Search) *doc.Table {
+	table := &doc.Table{Head: []string{"strain", "limit", "survived", "failed", "what broke first"}}
+	for _, search := range searches {
+		add := func(limit string, b results.Bracket) {
+			failed, broke := amountOf(search.Strain, b.Failed), b.Broke
+			if broke == "" {
+				failed, broke = doc.Absent, "not found"
+			}
+			table.Add(strainName(search.Strain), limit, amountOf(search.Strain, b.Survived), failed, broke)
+		}
+		add("anything fails", search.FirstFailure)
+		add("a leader is lost", search.LeaderLost)
+	}
+	return table
+}
+
+func trialTable(searches []results.Search) *doc.Table {
+	table := &doc.Table{Head: []string{"strain", "amount", "outcome", "run"}}
+	for _, search := range searches {
+		for _, trial := range search.Trials {
+			tone, outcome := doc.Good, "survived"
+			switch {
+			case trial.Unjudged != "":
+				tone, outcome = doc.Warn, "not judged: "+trial.Unjudged
+			case trial.LeaderLost != "" && trial.LeaderLost != trial.Broke:
+				tone, outcome = doc.Bad, trial.Broke+", then "+trial.LeaderLost
+			case trial.Broke != "":
+				tone, outcome = doc.Bad, trial.Broke
+			}
+			table.AddToned(tone, strainName(search.Strain), amountOf(search.Strain, trial.Amount), outcome, trial.Run)
+		}
+	}
+	return table
+}
+
+func strainName(strain results.Strain) string {
+	switch strain {
+	case results.StrainStall:
+		return "One stall"
+	case results.StrainSyncDelay:
+		return "A delay on every sync"
+	}
+	return "Load"
+}
+
+func amountOf(strain results.Strain, amount float64) string {
+	switch {
+	case amount == 0:
+		return doc.Absent
+	case strain == results.StrainLoad:
+		return fmt.Sprintf("%g times", amount)
+	}
+	return phrase.Millis(amount * 1000)
+}
