@@ -1,0 +1,101 @@
+// Package stats is the arithmetic of comparisons. It knows nothing of etcd.
+//
+// Its data are one figure a run, never single requests, and it works on their logarithms, so
+// that an effect is a ratio. Every estimator sets the extremes aside: on a shared machine some
+// run is always disturbed, and that run must neither raise an alarm nor hide one.
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// MinRuns is the fewest runs of each arm that give an interval.
+const MinRuns = 5
+
+// Estimate is the logarithm of a ratio, and how well it is known.
+type Estimate struct {
+	Log    float64
+	StdErr float64
+	// Freedom is the degrees of freedom. It is 0 if the runs were too few for an interval.
+	Freedom float64
+}
+
+// Paired estimates other/base from positive figures taken in pairs: the trimmed mean of the
+// log ratios, with the standard error of Tukey and McLaughlin.
+func Paired(base, other []float64) Estimate {
+	ratios := make([]float64, len(base))
+	for i := range ratios {
+		ratios[i] = math.Log(other[i] / base[i])
+	}
+	if len(ratios) < MinRuns {
+		return Estimate{Log: Median(ratios)}
+	}
+	mean, variance, freedom := trimmed(ratios)
+	return Estimate{mean, math.Sqrt(variance), freedom}
+}
+
+// Unpaired estimates other/base from two independent sets of positive figures, by Yuen's method.
+func Unpaired(base, other []float64) Estimate {
+	a, b := logs(base), logs(other)
+	if min(len(a), len(b)) < MinRuns {
+		return Estimate{Log: Median(b) - Median(a)}
+	}
+	meanA, varA, freeA := trimmed(a)
+	meanB, varB, freeB := trimmed(b)
+	freedom := freeA + freeB
+	if varA+varB > 0 {
+		freedom = (varA + varB) * (varA + varB) / (varA*varA/freeA + varB*varB/freeB)
+	}
+	return Estimate{meanB - meanA, math.Sqrt(varA + varB), freedom}
+}
+
+// Interval returns bounds on Log, each of which is wrong with probability alpha.
+func (e Estimate) Interval(alpha float64) (low, high float64) {
+	reach := e.quantile(1-alpha) * e.StdErr
+	return e.Log - reach, e.Log + reach
+}
+
+func (e Estimate) quantile(p float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: e.Freedom}.Quantile(p)
+}
+
+// trimmed returns the trimmed mean, its variance and its degrees of freedom. From each end it
+// drops one of 6 to 9 values, two of 10 to 13, and so on.
+func trimmed(values []float64) (mean, variance, freedom float64) {
+	sorted := slices.Sorted(slices.Values(values))
+	n := len(sorted)
+	cut := (n - 2) / 4
+	kept := sorted[cut : n-cut]
+	for i := range cut {
+		sorted[i], sorted[n-1-i] = kept[0], kept[len(kept)-1]
+	}
+	h := float64(len(kept))
+	return stat.Mean(kept, nil), stat.Variance(sorted, nil) * float64(n-1) / (h * (h - 1)), h - 1
+}
+
+// Median returns the middle of values, which must not be empty.
+func Median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// spread estimates a standard deviation from the median distance to center.
+func spread(values []float64, center float64) float64 {
+	distances := make([]float64, len(values))
+	for i, value := range values {
+		distances[i] = math.Abs(value - center)
+	}
+	return Median(distances) / distuv.UnitNormal.Quantile(0.75)
+}
+
+func logs(values []float64) []float64 {
+	out := make([]float64, len(values))
+	for i, value := range values {
+		out[i] = math.Log(value)
+	}
+	return out
+}

@@ -1,0 +1,75 @@
+package stats
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+const (
+	// PlainAlpha gives the 90% interval, whose upper end clears a metric. It needs no correction
+	// for the number of metrics, since a gate is clear only if every one of them is.
+	PlainAlpha = 0.05
+	// FalseAlarms is the chance that any of a family of unchanged metrics is called worse. It is
+	// small because a gate runs every night.
+	FalseAlarms = 0.005
+
+	power = 0.8
+)
+
+// Finding is what an estimate shows.
+type Finding string
+
+// The findings.
+const (
+	NoChange     Finding = "no change"
+	Better       Finding = "better"
+	Worse        Finding = "worse"
+	Inconclusive Finding = "inconclusive"
+	TooFewRounds Finding = "too few rounds"
+)
+
+// Rule judges the estimates of a metric for which more is worse. Its sizes are logarithms.
+type Rule struct {
+	// MinEffect is the smallest change that matters.
+	MinEffect float64
+	// Tolerance is the regression that NoChange rules out.
+	Tolerance float64
+	// Family is the number of metrics that share FalseAlarms.
+	Family int
+}
+
+// Alpha is the chance of a false alarm that this metric may take, by Bonferroni's correction.
+func (r Rule) Alpha() float64 { return FalseAlarms / float64(r.Family) }
+
+// Judge says what e shows.
+func (r Rule) Judge(e Estimate) Finding {
+	if e.Freedom == 0 {
+		return TooFewRounds
+	}
+	strictLow, strictHigh := e.Interval(r.Alpha())
+	low, high := e.Interval(PlainAlpha)
+	switch {
+	case strictLow > 0 && e.Log >= r.MinEffect:
+		return Worse
+	case strictHigh < 0 && e.Log <= -r.MinEffect:
+		return Better
+	case high >= r.Tolerance:
+		return Inconclusive
+	case low > r.MinEffect || high < -r.MinEffect:
+		// A likely change that falls short of proof is still not "no change".
+		return Inconclusive
+	}
+	return NoChange
+}
+
+// Catches is the smallest regression that Judge would call Worse four times in five, in runs
+// as many and as noisy as those behind e.
+func (r Rule) Catches(e Estimate) float64 {
+	z, critical := distuv.UnitNormal.Quantile(power), e.quantile(1-r.Alpha())
+	// An error estimated from few runs is more often too small than too large.
+	stdErr := e.StdErr * math.Sqrt(e.Freedom/distuv.ChiSquared{K: e.Freedom}.Quantile(0.5))
+	// This is the normal approximation to the noncentral t distribution.
+	proven := critical + z*math.Sqrt(1+critical*critical/(2*e.Freedom))
+	return max(proven*stdErr, r.MinEffect+z*stdErr)
+}
