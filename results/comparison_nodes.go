@@ -1,0 +1,265 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/internal/stats"
+)
+
+// outlierRatio is how many times the middle node's figure an outlier has at least. One run a
+// node cannot show less.
+const outlierRatio = 2
+
+// Nodes ranks machines that ran the same plans: the content of its summary.json.
+type Nodes struct {
+	Format   int    `json:"format"`
+	Headline string `json:"headline"`
+	// RankedBy names the metric behind the order, and Unit is its unit.
+	RankedBy  string   `json:"ranked_by"`
+	Unit      string   `json:"unit"`
+	Scenarios []string `json:"scenarios"`
+	// Nodes has the fastest first, and those without a rank last.
+	Nodes    []Node   `json:"nodes"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Node is one machine's results.
+type Node struct {
+	Name string `json:"name"`
+	// Rank counts from 1. It is 0 if the node lacks a valid run of some scenario.
+	Rank int `json:"rank"`
+	// Value is the metric: its median over runs, and the geometric mean of that over scenarios.
+	Value float64 `json:"value,omitempty"`
+	// Slowdown is how many times slower than the middle node it is.
+	Slowdown float64 `json:"slowdown,omitempty"`
+	Outlier  bool    `json:"outlier"`
+	// Why says what makes it an outlier, or why it has no rank.
+	Why   []string    `json:"why,omitempty"`
+	Disk  DiskVerdict `json:"disk"`
+	Facts []Fact      `json:"facts"`
+	Runs  []*Run      `json:"-"`
+}
+
+// RankNodes ranks the machines whose results are in or below dirs, and marks the outliers.
+// A node is a host name. Where those do not tell the folders apart, it is a folder.
+func RankNodes(dirs ...string) (*Nodes, error) {
+	nodes, err := openNodes(dirs)
+	if err != nil {
+		return nil, err
+	}
+	n := &Nodes{Format: comparisonFormat, Nodes: nodes}
+	if err := n.chooseScenarios(); err != nil {
+		return nil, err
+	}
+	var ranked []*Node
+	for i := range n.Nodes {
+		node := &n.Nodes[i]
+		node.Facts, node.Disk = facts(node.Runs[0]), judgeDisk(node.Name, node.valid(""))
+		node.Disk.Probe = firstProbe(node.Runs)
+		for _, scenario := range n.Scenarios {
+			if len(node.valid(scenario)) == 0 {
+				node.Why = append(node.Why, strings.TrimSuffix("no valid run of "+scenario+": "+firstFault(runsOf(node.Runs, scenario)), ": "))
+			}
+		}
+		if node.Why == nil {
+			ranked = append(ranked, node)
+		}
+	}
+	n.rank(ranked)
+	slices.SortStableFunc(n.Nodes, func(a, b Node) int { return cmp.Compare(cmp.Or(a.Rank, math.MaxInt), cmp.Or(b.Rank, math.MaxInt)) })
+	n.sumUp()
+	return n, nil
+}
+
+func openNodes(dirs []string) ([]Node, error) {
+	var byHost, byFolder []Node
+	add := func(nodes *[]Node, name string, run *Run) {
+		i := slices.IndexFunc(*nodes, func(n Node) bool { return n.Name == name })
+		if i < 0 {
+			i, *nodes = len(*nodes), append(*nodes, Node{Name: name})
+		}
+		(*nodes)[i].Runs = append((*nodes)[i].Runs, run)
+	}
+	for i, name := range folderNames(dirs) {
+		runs, err := openCounted(dirs[i])
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range runs {
+			add(&byHost, cmp.Or(run.Machine.Host, name), run)
+			if len(dirs) > 1 {
+				add(&byFolder, name, run)
+			} else if inner, err := filepath.Rel(dirs[0], filepath.Dir(run.Dir)); err == nil {
+				add(&byFolder, inner, run)
+			}
+		}
+	}
+	nodes := byHost
+	if len(byHost) < max(len(dirs), 2) {
+		nodes = byFolder
+	}
+	if len(nodes) < 2 {
+		return nil, fmt.Errorf("%s holds the results of one node, and a ranking needs more", strings.Join(dirs, ", "))
+	}
+	return nodes, nil
+}
+
+// chooseScenarios keeps those that most nodes ran, and refuses different plans under one name.
+func (n *Nodes) chooseScenarios() error {
+	var all []*Run
+	for _, node := range n.Nodes {
+		all = append(all, node.Runs...)
+	}
+	var stray *Run
+	for _, scenario := range scenarioNames(all) {
+		runs, ranOn := runsOf(all, scenario), 0
+		for _, run := range runs {
+			if err := sameLoad(runs[0], run); err != nil {
+				return err
+			}
+		}
+		for _, node := range n.Nodes {
+			ranOn += min(len(runsOf(node.Runs, scenario)), 1)
+		}
+		if 2*ranOn > len(n.Nodes) {
+			n.Scenarios = append(n.Scenarios, scenario)
+		} else {
+			stray = runs[0]
+			n.Warnings = append(n.Warnings, fmt.Sprintf("%s ran on only %d of %d nodes, and has no part in the ranking.", scenario, ranOn, len(n.Nodes)))
+		}
+	}
+	if len(n.Scenarios) == 0 {
+		return fmt.Errorf("no scenario ran on most of the nodes, and different plans cannot be compared: %s ran %s, and %s ran %s",
+			all[0].Dir, all[0].Scenario, stray.Dir, stray.Scenario)
+	}
+	return nil
+}
+
+// valid returns the node's valid runs of a scenario, or of all if it is empty.
+func (n *Node) valid(scenario string) []*Run {
+	runs := Arm{Runs: n.Runs}.ValidRuns()
+	if scenario == "" {
+		return runs
+	}
+	return runsOf(runs, scenario)
+}
+
+// figures returns m for each node, or nil if any of them lacks it.
+func (n *Nodes) figures(nodes []*Node, m metric) []float64 {
+	var figures []float64
+	for _, node := range nodes {
+		var perScenario []float64
+		for _, scenario := range n.Scenarios {
+			perScenario = append(perScenario, stats.Median(m.values(node.valid(scenario))))
+		}
+		if slices.Min(perScenario) <= 0 {
+			return nil
+		}
+		figures = append(figures, stat.GeometricMean(perScenario, nil))
+	}
+	return figures
+}
+
+// rank orders the nodes by the first metric that all of them have, and looks for outliers in each.
+func (n *Nodes) rank(nodes []*Node) {
+	for _, name := range []string{metricWriteP90, metricWriteP50, metricThroughput, metricWALSyncTime} {
+		m, _ := metricNamed(name)
+		figures := n.figures(nodes, m)
+		if figures == nil {
+			continue
+		}
+		slowdowns, middle := make([]float64, len(nodes)), stats.Median(figures)
+		for i, figure := range figures {
+			slowdowns[i] = math.Pow(figure/middle, m.sign())
+		}
+		for i, outlier := range stats.HighOutliers(slowdowns, outlierRatio) {
+			if outlier {
+				nodes[i].mark("%s is %.1f times worse than the middle node's", m.label, slowdowns[i])
+			}
+		}
+		if n.RankedBy == "" {
+			n.RankedBy, n.Unit = m.label, m.unit
+			for i, node := range nodes {
+				node.Value, node.Slowdown = figures[i], slowdowns[i]
+			}
+		}
+	}
+	if n.RankedBy == "" {
+		return
+	}
+	slices.SortStableFunc(nodes, func(a, b *Node) int { return cmp.Compare(a.Slowdown, b.Slowdown) })
+	var slowest []float64
+	short := 0
+	for i, node := range nodes {
+		node.Rank = i + 1
+		// One stall moves no percentile, but it is what costs a lease. Below etcd's own
+		// threshold, a maximum is noise.
+		slowest = append(slowest, max(node.Disk.SlowestWrite, units.Millis(slowRequest)).Float())
+		if node.Disk.Enough == diskNotEnough {
+			short++
+		}
+	}
+	for i, stalled := range stats.HighOutliers(slowest, outlierRatio) {
+		if stalled {
+			nodes[i].mark("its slowest write took %.0f ms", slowest[i])
+		}
+		if nodes[i].Disk.Enough == diskNotEnough && 2*short < len(nodes) {
+			nodes[i].mark("%s", nodes[i].Disk.Why)
+		}
+	}
+}
+
+func (n *Node) mark(format string, args ...any) {
+	n.Outlier, n.Why = true, append(n.Why, fmt.Sprintf(format, args...))
+}
+
+func (n *Nodes) sumUp() {
+	var outliers, unranked, short, differing []string
+	for _, node := range n.Nodes {
+		switch {
+		case node.Outlier:
+			outliers = append(outliers, node.Name)
+		case node.Rank == 0:
+			unranked = append(unranked, node.Name)
+		}
+		if node.Disk.Enough == diskNotEnough {
+			short = append(short, node.Name)
+		}
+		if disk := walDisk(node.Runs[0]); disk.InMemory {
+			n.Warnings = append(n.Warnings, fmt.Sprintf("%s ran IN MEMORY (%s), so it says nothing of any disk.", node.Name, disk.FileSystem))
+		} else if disk.Overlay {
+			n.Warnings = append(n.Warnings, node.Name+" ran on an overlay file system, not directly on a disk.")
+		}
+		for i, fact := range node.Facts {
+			if fact != n.Nodes[0].Facts[i] && fact.Name != "host" && fact.Name != "device" {
+				differing = appendOnce(differing, fact.Name)
+			}
+		}
+	}
+	if len(differing) > 0 {
+		n.Warnings = append(n.Warnings, "The nodes also differ in "+phrase.List(differing)+".")
+	}
+	switch ranked := len(n.Nodes) - len(unranked); {
+	case len(outliers) > 0:
+		n.Headline = fmt.Sprintf("%s among %d nodes: %s.", phrase.Counted(len(outliers), "outlier"), ranked, phrase.List(outliers))
+	case ranked < stats.MinPeers:
+		n.Headline = fmt.Sprintf("Cannot tell whether a node stands out: that takes valid runs from %d.", stats.MinPeers)
+	default:
+		n.Headline = fmt.Sprintf("None of the %d nodes stands out.", ranked)
+	}
+	if len(short) > 0 {
+		n.Headline += " Not enough for this load: " + phrase.List(short) + "."
+	}
+	if len(unranked) > 0 {
+		n.Headline += " Not ranked: " + phrase.List(unranked) + "."
+	}
+}

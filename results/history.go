@@ -1,0 +1,165 @@
+package results
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/results/internal/journal"
+)
+
+const (
+	// historyFormat is the version of a history's lines that this build writes.
+	historyFormat = 1
+	// historyCopy is the history as it stood after a night, kept in that night's folder so that
+	// its report can be drawn again.
+	historyCopy = "history-so-far.jsonl"
+	// nightStart is how every line begins, which tells one that was cut short from a stranger's.
+	nightStart = `{"format":`
+)
+
+// History is the nightly comparisons so far, and what they show over time.
+type History struct {
+	Nights int `json:"nights"`
+	// Series has the one with the latest night first.
+	Series   []Series `json:"series"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// night is one line of a history file.
+type night struct {
+	Format int         `json:"format"`
+	Time   time.Time   `json:"time"`
+	Gate   Gate        `json:"gate"`
+	Cases  []nightCase `json:"cases"`
+}
+
+type nightCase struct {
+	Setting   Setting       `json:"setting"`
+	Candidate string        `json:"candidate"`
+	Effects   []nightEffect `json:"effects"`
+}
+
+// Setting is what must stay the same for two nights to be in one series.
+type Setting struct {
+	Case       string `json:"case"`
+	PlanDigest string `json:"plan_digest"`
+	Speed      Speed  `json:"speed"`
+	Faults     string `json:"faults"`
+	Base       string `json:"base"`
+	// Machine describes the hardware, and leaves out the host name, which CI changes every night.
+	Machine string `json:"machine"`
+}
+
+// nightEffect is a paired ratio, candidate over base, with its 90% interval.
+type nightEffect struct {
+	Metric  string  `json:"metric"`
+	Role    Role    `json:"role"`
+	Ratio   float64 `json:"ratio"`
+	Low     float64 `json:"low"`
+	High    float64 `json:"high"`
+	Rounds  int     `json:"rounds"`
+	Finding Finding `json:"finding"`
+}
+
+// AddToHistory adds c as a night to the history file at path, which it creates if need be, and
+// sets c.History. Several writers may do so at once, and a crash can lose only the night being written.
+func (c *Comparison) AddToHistory(path string) error {
+	if !c.Paired || len(c.Cases[0].Contrasts) != 1 {
+		return errors.New("a history holds only paired comparisons of one candidate with one base")
+	}
+	if err := CheckHistory(path); err != nil {
+		return err
+	}
+	line, err := json.Marshal(c.night())
+	if err != nil {
+		return err
+	}
+	if err := journal.Append(path, line); err != nil {
+		return fmt.Errorf("cannot add to the history: %w", err)
+	}
+	if c.History, err = OpenHistory(path); err != nil {
+		return err
+	}
+	return journal.Copy(filepath.Join(c.dir, historyCopy), path)
+}
+
+func (c *Comparison) night() night {
+	n := night{Format: historyFormat, Time: c.Started.UTC(), Gate: c.Gate}
+	for _, cs := range c.Cases {
+		base, m := cs.Arms[0].Runs[0], cs.Arms[0].Runs[0].Machine
+		entry := nightCase{Candidate: etcdName(cs.Arms[1].Runs[0]), Setting: Setting{
+			Case: cs.Name, PlanDigest: cs.PlanDigest, Speed: cs.Speed, Faults: faultsName(base.Faults), Base: etcdName(base),
+			Machine: fmt.Sprintf("%s/%s, %d x %s, %s", m.OS, m.Arch, m.Cores, m.CPU, base.Disk.FileSystem),
+		}}
+		for _, e := range cs.Contrasts[0].Effects {
+			effect := nightEffect{Metric: e.Metric, Role: e.Role, Ratio: 1 + e.Change, Rounds: len(e.ArmValues), Finding: e.Finding}
+			if e.Interval != nil {
+				effect.Low, effect.High = 1+e.Interval.Low, 1+e.Interval.High
+			}
+			entry.Effects = append(entry.Effects, effect)
+		}
+		n.Cases = append(n.Cases, entry)
+	}
+	return n
+}
+
+// CheckHistory makes sure that a night can be added to the file at path, which it creates if need be.
+func CheckHistory(path string) error {
+	if err := journal.Create(path); err != nil {
+		return fmt.Errorf("cannot write the history: %w", err)
+	}
+	_, _, err := readNights(path)
+	return err
+}
+
+// OpenHistory reads a history file, and looks for lasting shifts in it.
+func OpenHistory(path string) (*History, error) {
+	nights, warnings, err := readNights(path)
+	if err != nil {
+		return nil, err
+	}
+	// Writers finish in any order, and a merge of two copies repeats the nights that they share.
+	slices.SortStableFunc(nights, func(a, b night) int { return a.Time.Compare(b.Time) })
+	nights = slices.CompactFunc(nights, func(a, b night) bool { return reflect.DeepEqual(a, b) })
+	return &History{Nights: len(nights), Series: seriesOf(nights), Warnings: warnings}, nil
+}
+
+func readNights(path string) (nights []night, warnings []string, err error) {
+	raw, err := journal.Read(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff")) {
+		return nil, nil, fmt.Errorf("%s is in UTF-16, and nights are added in UTF-8: save it as UTF-8", path)
+	}
+	number, foreign := 0, false
+	for line := range bytes.Lines(bytes.TrimPrefix(raw, []byte("\ufeff"))) {
+		number++
+		// After a power cut, a file may end in zeros.
+		if line = bytes.Trim(line, " \t\r\n\x00"); len(line) == 0 {
+			continue
+		}
+		var n night
+		err := json.Unmarshal(line, &n)
+		switch {
+		case n.Format > historyFormat:
+			return nil, nil, fmt.Errorf("%s:%d has format %d, and this replay reads up to %d: use a newer replay", path, number, n.Format, historyFormat)
+		case err == nil && n.Format > 0 && len(n.Cases) > 0:
+			nights = append(nights, n)
+		default:
+			cutShort := err != nil && bytes.HasPrefix([]byte(nightStart), line[:min(len(line), len(nightStart))])
+			foreign = foreign || !cutShort
+			warnings = append(warnings, fmt.Sprintf("%s:%d is damaged, as by a crash in mid-write, and was skipped.", path, number))
+		}
+	}
+	if foreign && len(nights) == 0 {
+		return nil, nil, fmt.Errorf("%s is not a history that replay wrote", path)
+	}
+	return nights, warnings, nil
+}
