@@ -1,0 +1,119 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
+	"github.com/etcdreplay/etcd-replay/results/report/internal/export"
+)
+
+// WriteComparison writes report.html, summary.md, summary.json, junit.xml, the plots, and
+// Go benchmark text: bench.txt with every arm, and a file for each arm under bench/.
+func WriteComparison(outDir string, c *results.Comparison) error {
+	page, brief := comparisonDocument(c), comparisonDocument(c)
+	for i, cs := range c.Cases {
+		figures, err := comparisonSpectra(i, cs)
+		if err != nil {
+			return err
+		}
+		page.Add(doc.Heading(caseTitle(cs)))
+		brief.Add(doc.Heading(caseTitle(cs)))
+		page.Add(figures...)
+		for j, ct := range cs.Contrasts {
+			gating, others := contrastBlocks(ct), doc.Fold{Summary: "Metrics that do not gate", Blocks: []doc.Block{effectsTable(ct, false)}}
+			brief.Add(gating...)
+			page.Add(gating...)
+			if len(ct.Effects) > 0 {
+				brief.Add(others)
+				page.Add(effectsFigure(fmt.Sprintf("effects-%d-%d", i+1, j+1), cs, ct), others, roundsFold(ct))
+			}
+		}
+		page.Add(doc.Subheading("What was tested"), armsTable(cs))
+	}
+	if c.History != nil {
+		page.Add(historyBlocks(c.History)...)
+		brief.Add(doc.Heading("History"), historyVerdict(c.History))
+	}
+	page.Add(doc.Heading("How to read this"), comparisonMethod(c))
+	brief.Add(doc.Fold{Summary: "How to read this", Blocks: []doc.Block{comparisonMethod(c)}})
+
+	junit, err := export.JUnit(c)
+	errs := []error{err, publish(outDir, page, brief, c), replaceFile(filepath.Join(outDir, "junit.xml"), junit)}
+	for name, text := range export.BenchmarkFiles(c) {
+		errs = append(errs, replaceFile(filepath.Join(outDir, name), text))
+	}
+	return errors.Join(errs...)
+}
+
+// PrintComparison writes the answer and the metrics behind it for a terminal.
+func PrintComparison(w io.Writer, c *results.Comparison) error {
+	var blocks []doc.Block
+	for _, cs := range c.Cases {
+		blocks = append(blocks, doc.Heading(caseTitle(cs)))
+		for _, ct := range cs.Contrasts {
+			blocks = append(blocks, contrastBlocks(ct)...)
+		}
+	}
+	if c.History != nil {
+		blocks = append(blocks, doc.Heading("History"), historyVerdict(c.History))
+	}
+	return doc.Print(w, slices.Concat(blocks, []doc.Block{doc.Heading("Answer")}, comparisonDocument(c).Blocks)...)
+}
+
+// comparisonDocument begins a report with the answer and all that qualifies it.
+func comparisonDocument(c *results.Comparison) *doc.Document {
+	var others []string
+	for _, arm := range c.Cases[0].Arms[1:] {
+		others = append(others, arm.Name)
+	}
+	method := "paired, in interleaved rounds"
+	if !c.Paired {
+		method = "unpaired"
+	}
+	d := &doc.Document{
+		Title:    phrase.List(others) + " against " + c.Cases[0].Arms[0].Name,
+		Subtitle: fmt.Sprintf("%s; %s; gate: %s", c.Started.UTC().Format("2006-01-02 15:04 MST"), method, c.Gate),
+	}
+	tone := map[results.Gate]doc.Tone{results.GateClear: doc.Good, results.GateFailed: doc.Bad, results.GateUnjudged: doc.Warn}[c.Gate]
+	if c.Disks != nil {
+		tone = ""
+	}
+	d.Add(doc.Verdict{Tone: tone, Headline: c.Headline, Lines: c.Reasons})
+	for _, warning := range c.Warnings {
+		d.Add(doc.Callout{Tone: doc.Warn, Text: warning})
+	}
+	if c.Disks != nil {
+		d.Add(diskBlocks(c.Disks)...)
+	}
+	for _, note := range c.Notes {
+		d.Add(doc.Note(note))
+	}
+	return d
+}
+
+func caseTitle(cs results.Case) string {
+	if cs.Speed == 1 {
+		return cs.Name
+	}
+	return fmt.Sprintf("%s at speed %v", cs.Name, cs.Speed)
+}
+
+func comparisonMethod(c *results.Comparison) doc.Block {
+	estimate := "A change is the trimmed mean of the rounds' log ratios, so one disturbed run does not move it."
+	if !c.Paired {
+		estimate = "A change is the difference of the two sides' trimmed means of logarithms, so one disturbed run does not move it."
+	}
+	return doc.List{
+		"Each run gives one figure for each metric, and each arm's column is the median of these. " + estimate + " Latency is the client's, from when a request was due.",
+		"Worse or better: the change is at least the metric's minimum effect, and a strict interval, corrected for the number of metrics, leaves out zero.",
+		"No change: the 90% interval rules out a regression as large as the tolerance. A smaller one may be there. Anything else is inconclusive.",
+		"Catches: the smallest regression that runs as many and as noisy as these would call worse four times in five.",
+		"A primary metric fails the gate if it is worse, and leaves it unjudged if it is inconclusive. An alarm metric can only fail it.",
+	}
+}

@@ -1,0 +1,163 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/bracket"
+	"github.com/etcdreplay/etcd-replay/results/internal/percent"
+	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
+)
+
+func contrastBlocks(ct results.Contrast) []doc.Block {
+	title := fmt.Sprintf("%s against %s", ct.Arm, ct.Base)
+	if len(ct.Effects) == 0 {
+		return []doc.Block{doc.Subheading(title), doc.Text("There are no valid runs to compare.")}
+	}
+	first := ct.Effects[0]
+	title += fmt.Sprintf(", from %d and %d valid runs", len(first.ArmValues), len(first.BaseValues))
+	blocks := []doc.Block{doc.Subheading(title), effectsTable(ct, true)}
+	if len(ct.Differences) > 0 {
+		blocks = append(blocks, doc.Subheading("What differs"), doc.List(ct.Differences))
+	}
+	return blocks
+}
+
+// effectsTable lists the metrics that gate, primary ones first, or else the rest.
+func effectsTable(ct results.Contrast, gating bool) doc.Table {
+	table := doc.Table{Head: []string{"metric", "finding", "change", "90% interval", ct.Base, ct.Arm, "minimum", "tolerance", "catches", "role"}}
+	for _, e := range byRole(ct.Effects) {
+		if (e.Role != results.RoleInfo) != gating {
+			continue
+		}
+		interval, catches := doc.Absent, doc.Absent
+		if e.Interval != nil {
+			interval, catches = percent.Signed(e.Interval.Low)+" to "+percent.Signed(e.Interval.High), percent.Signed(e.Catches)
+		}
+		table.AddToned(findingTone(e), e.Label, string(e.Finding), percent.Signed(e.Change), interval, inUnit(e.Base, e.Unit), inUnit(e.Arm, e.Unit),
+			percent.Signed(e.MinEffect), percent.Signed(e.Tolerance), catches, string(e.Role))
+	}
+	return table
+}
+
+func byRole(effects []results.Effect) []results.Effect {
+	var sorted []results.Effect
+	for _, role := range []results.Role{results.RolePrimary, results.RoleAlarm, results.RoleInfo} {
+		for _, e := range effects {
+			if e.Role == role {
+				sorted = append(sorted, e)
+			}
+		}
+	}
+	return sorted
+}
+
+func findingTone(e results.Effect) doc.Tone {
+	switch {
+	case e.Finding == results.Worse:
+		return doc.Bad
+	case e.Finding == results.Better:
+		return doc.Good
+	case e.Finding == results.Inconclusive && e.Role == results.RolePrimary:
+		return doc.Warn
+	}
+	return ""
+}
+
+func inUnit(value float64, unit string) string {
+	switch unit {
+	case "ms":
+		return phrase.Millis(value)
+	case "B":
+		return phrase.Bytes(int64(value))
+	case "%":
+		return phrase.Percent(value / 100)
+	case "req/s":
+		return phrase.Number(value) + "/s"
+	}
+	return phrase.Number(value)
+}
+
+// roundsFold shows the figures behind the primary metrics, so that a reader can see a disturbed run.
+func roundsFold(ct results.Contrast) doc.Fold {
+	table := doc.Table{Head: []string{"metric", "arm", "each valid run, in order"}}
+	for _, e := range ct.Effects {
+		if e.Role != results.RolePrimary {
+			continue
+		}
+		for i, values := range [][]float64{e.BaseValues, e.ArmValues} {
+			var figures []string
+			for _, value := range values {
+				figures = append(figures, inUnit(value, e.Unit))
+			}
+			table.Add(e.Label, []string{ct.Base, ct.Arm}[i], strings.Join(figures, ", "))
+		}
+	}
+	return doc.Fold{Summary: "Run by run", Blocks: []doc.Block{table}}
+}
+
+func armsTable(cs results.Case) doc.Table {
+	table := doc.Table{Head: []string{""}}
+	row := func(name string, cell func(results.Arm) string) {
+		cells := []string{name}
+		for _, arm := range cs.Arms {
+			cells = append(cells, cell(arm))
+		}
+		table.Add(cells...)
+	}
+	for _, arm := range cs.Arms {
+		table.Head = append(table.Head, arm.Name)
+	}
+	row("valid runs", func(a results.Arm) string { return fmt.Sprintf("%d of %d", a.Valid, len(a.Runs)) })
+	row("runs made again", func(a results.Arm) string { return strconv.Itoa(a.Repeated) })
+	row("writes in a run", func(a results.Arm) string { return phrase.Count(a.Runs[0].Latency[results.AllWrites].Count) })
+	row("reads in a run", func(a results.Arm) string { return phrase.Count(a.Runs[0].Latency[results.AllReads].Count) })
+	row("plan digest", func(results.Arm) string { return cs.PlanDigest })
+	for i, fact := range cs.Arms[0].Facts {
+		row(fact.Name, func(a results.Arm) string { return a.Facts[i].Value })
+	}
+	return table
+}
+
+func diskBlocks(answer *results.DiskAnswer) []doc.Block {
+	var why doc.List
+	for _, d := range answer.Disks {
+		why = append(why, fmt.Sprintf("%s: %s, as %s.", d.Name, d.Enough, d.Why))
+	}
+	return []doc.Block{diskTable(answer.Disks), why, doc.Note(probeNote), doc.Note(answer.Caveat)}
+}
+
+const probeNote = "The probe writes 2300 bytes and times one fdatasync, over and over, as the usual recipe does: " +
+	"fio --rw=write --ioengine=sync --fdatasync=1 --size=22m --bs=2300. No injected fault applies to it."
+
+func diskTable(disks []results.DiskVerdict) doc.Table {
+	table := doc.Table{Head: []string{"disk", "verdict", "WAL sync p99", "commit p99", "writes over 100 ms", "slowest write", "probe p50", "probe p99", "probe max", "probe syncs"}}
+	for _, d := range disks {
+		var probe results.Distribution
+		syncs := doc.Absent
+		if d.Probe != nil {
+			probe, syncs = *d.Probe, phrase.Count(d.Probe.Count)
+		}
+		table.Add(d.Name, d.Enough, syncP99(d.WALSync), syncP99(d.Commit), phrase.Count(d.SlowWrites)+" of "+phrase.Count(d.Writes),
+			timeOrAbsent(d.SlowestWrite), timeOrAbsent(probe.P50), timeOrAbsent(probe.P99), timeOrAbsent(probe.Max), syncs)
+	}
+	return table
+}
+
+func timeOrAbsent(t units.Millis) string {
+	if t == 0 {
+		return doc.Absent
+	}
+	return phrase.Time(t)
+}
+
+func syncP99(b results.Buckets) string {
+	if p99 := bracket.Of(b.Bounds, b.AtMost, b.Count, 0.99); p99 != nil {
+		return p99.String()
+	}
+	return doc.Absent
+}

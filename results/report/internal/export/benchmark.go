@@ -1,0 +1,67 @@
+package export
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/etcdreplay/etcd-replay/internal/plain"
+	"github.com/etcdreplay/etcd-replay/internal/slug"
+	"github.com/etcdreplay/etcd-replay/results"
+)
+
+// BenchmarkFiles returns Go benchmark text by file name, with a line for each valid run.
+// bench.txt has every arm, for "benchstat -col arm", and bench/ has a file for each.
+func BenchmarkFiles(c *results.Comparison) map[string][]byte {
+	files := map[string][]byte{}
+	var all bytes.Buffer
+	for i, arm := range c.Cases[0].Arms {
+		var text bytes.Buffer
+		for _, cs := range c.Cases {
+			writeRuns(&text, cs, i)
+		}
+		files[filepath.Join("bench", fmt.Sprintf("%d-%s.txt", i+1, slug.Of(arm.Name)))] = text.Bytes()
+		fmt.Fprintf(&all, "arm: %s\n%s\n", plain.Text(arm.Name), text.Bytes())
+	}
+	files["bench.txt"] = all.Bytes()
+	return files
+}
+
+func writeRuns(out *bytes.Buffer, cs results.Case, arm int) {
+	effects := cs.Contrasts[max(arm-1, 0)].Effects
+	if len(effects) == 0 {
+		return
+	}
+	values := func(e results.Effect) []float64 {
+		if arm == 0 {
+			return e.BaseValues
+		}
+		return e.ArmValues
+	}
+	for _, e := range effects {
+		if unit, _ := unitOf(e); e.MoreIsBetter {
+			fmt.Fprintf(out, "Unit %s better=higher\n", unit)
+		}
+	}
+	name := strings.NewReplacer(" ", "_", "/", "_").Replace(plain.Text(cs.Name))
+	for run := range values(effects[0]) {
+		fmt.Fprintf(out, "BenchmarkReplay/scenario=%s/speed=%v 1", name, cs.Speed)
+		for _, e := range effects {
+			unit, scale := unitOf(e)
+			fmt.Fprintf(out, " %.7g %s", scale*values(e)[run], unit)
+		}
+		out.WriteByte('\n')
+	}
+}
+
+// unitOf names a metric so that benchstat knows times and sizes for what they are.
+func unitOf(e results.Effect) (unit string, scale float64) {
+	switch e.Unit {
+	case "ms":
+		return e.Metric + "-sec", 1e-3
+	case "B":
+		return e.Metric + "-B", 1
+	}
+	return e.Metric, 1
+}
