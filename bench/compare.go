@@ -1,0 +1,139 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/replay"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// DefaultRounds is how many rounds a comparison takes unless told otherwise.
+const DefaultRounds = 8
+
+// Arm is one of the targets that are compared.
+type Arm struct {
+	Name string
+	// Target.Etcd may also be "embedded". If it is empty while another arm's etcd is built from
+	// source, the embedded version is built too, so that the two are alike.
+	replay.Target
+}
+
+// Case is a plan that every arm runs.
+type Case struct {
+	// Name is the scenario's if empty.
+	Name string
+	Plan *scenarios.Plan
+	// Speed is real speed if 0.
+	Speed results.Speed
+	// SyncDelay is added to that of every arm.
+	SyncDelay time.Duration
+}
+
+// CompareOptions say what to compare and where to keep the runs.
+type CompareOptions struct {
+	Cases []Case
+	// Arms begins with the base. A single arm is compared with itself, which shows the noise.
+	Arms []Arm
+	// Rounds is DefaultRounds if 0.
+	Rounds int
+	// Out is an existing folder. It gets comparison.json and a folder for each run.
+	Out string
+	// Progress, if set, follows each run, and Note is told the time estimate and of repeated runs.
+	Progress func(label string, p replay.Progress)
+	Note     func(text string)
+}
+
+// Compare runs every case on every arm, in interleaved rounds after a warm-up, and judges them.
+// If ctx ends or a run fails, it returns the error together with the comparison of the whole
+// rounds so far, which is nil if there is none.
+func Compare(ctx context.Context, opts CompareOptions) (*results.Comparison, error) {
+	if len(opts.Cases) == 0 || len(opts.Arms) == 0 || opts.Rounds < 0 || opts.Out == "" {
+		return nil, errors.New("a comparison needs a case, an arm, some rounds and a folder")
+	}
+	if results.IsComparison(opts.Out) {
+		return nil, fmt.Errorf("%s holds a comparison, and results are never overwritten", opts.Out)
+	}
+	t := newContest(opts)
+	if err := t.prepare(ctx); err != nil {
+		return nil, err
+	}
+	err := t.run(ctx)
+	if len(t.record.Cases) == 0 {
+		return nil, err
+	}
+	t.record.Partial = ""
+	if ctx.Err() != nil && err != nil {
+		t.record.Partial = "interrupted"
+	} else if err != nil {
+		t.record.Partial = err.Error()
+	}
+	if saveErr := t.record.Save(opts.Out); saveErr != nil {
+		return nil, errors.Join(err, saveErr)
+	}
+	comparison, openErr := results.OpenComparison(opts.Out)
+	return comparison, errors.Join(err, openErr)
+}
+
+func newContest(opts CompareOptions) *contest {
+	opts.Rounds = cmp.Or(opts.Rounds, DefaultRounds)
+	opts.Cases, opts.Arms = slices.Clone(opts.Cases), slices.Clone(opts.Arms)
+	if opts.Progress == nil {
+		opts.Progress = func(string, replay.Progress) {}
+	}
+	if opts.Note == nil {
+		opts.Note = func(string) {}
+	}
+	t := &contest{CompareOptions: opts, record: results.Roster{Started: time.Now(), Rounds: opts.Rounds}}
+	if len(t.Arms) == 1 {
+		t.Arms = append(t.Arms, t.Arms[0])
+		t.say("There is only one arm, so it is compared with itself. That shows this machine's noise, and the smallest change that it can catch.")
+	}
+	caseNames, armNames := map[string]bool{}, map[string]bool{}
+	for i := range t.Cases {
+		c := &t.Cases[i]
+		c.Name, c.Speed = distinct(caseNames, cmp.Or(c.Name, c.Plan.Scenario.Name)), cmp.Or(c.Speed, 1)
+	}
+	for i := range t.Arms {
+		t.Arms[i].Name = distinct(armNames, cmp.Or(t.Arms[i].Name, t.Arms[i].Etcd, embedded))
+	}
+	t.makeAlike()
+	return t
+}
+
+// distinct returns name, numbered if it is taken, and takes it.
+func distinct(taken map[string]bool, name string) string {
+	free := name
+	for n := 2; taken[free]; n++ {
+		free = fmt.Sprintf("%s (%d)", name, n)
+	}
+	taken[free] = true
+	return free
+}
+
+const embedded = "embedded"
+
+// makeAlike removes the differences between arms that nobody asked to compare.
+func (t *contest) makeAlike() {
+	injector := slices.ContainsFunc(t.Arms, func(a Arm) bool {
+		return a.Injector || a.LoggedStalls || len(a.Stalls) > 0 || a.SyncDelay > 0
+	})
+	built := slices.ContainsFunc(t.Arms, func(a Arm) bool {
+		info, err := os.Stat(a.Etcd)
+		return a.Etcd != "" && a.Etcd != embedded && (err != nil || info.IsDir())
+	})
+	for i := range t.Arms {
+		arm := &t.Arms[i]
+		arm.Injector = injector
+		if arm.Etcd == "" && built {
+			arm.Etcd = replay.EmbeddedVersion()
+			t.say(fmt.Sprintf("%s runs etcd %s built alone and not the embedded one, so that the arms are built alike.", arm.Name, arm.Etcd))
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/etcdreplay/etcd-replay/replay"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+// quickComparison runs flat out, where a busy machine cannot make a run invalid.
+func quickComparison(t *testing.T, names ...string) CompareOptions {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "quick.json")
+	const text = `{"format": 1, "name": "quick", "source": "declared", "end": 0.3,
+		"declared": {"requests": [{"t": 0, "op": "put", "key": "/k/{n}", "value_size": 100, "count": 30, "every_s": 0.01}]}}`
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	scenario, err := scenarios.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := scenarios.NewPlan(scenario, scenarios.PlanOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	opts := CompareOptions{Cases: []Case{{Plan: plan, Speed: results.MaxSpeed}}, Out: t.TempDir(), Rounds: 2}
+	target := replay.Target{Dir: t.TempDir(), EtcdFlags: []string{"heartbeat-interval=10", "election-timeout=100"}}
+	for _, name := range names {
+		opts.Arms = append(opts.Arms, Arm{name, target})
+	}
+	return opts
+}
+
+func TestCompareInterleavesAndKeepsNoWarmUp(t *testing.T) {
+	opts := quickComparison(t, "a", "b")
+	c, err := Compare(t.Context(), opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runs, err := results.OpenAll(opts.Out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var order []string
+	for _, run := range runs {
+		order = append(order, filepath.Base(run.Dir))
+	}
+	if want := []string{"001-quick-a", "002-quick-b", "003-quick-b", "004-quick-a"}; !slices.Equal(order, want) {
+		t.Errorf("runs %v, want %v", order, want)
+	}
+	if c.Gate != results.GateUnjudged || c.Partial != "" || c.Cases[0].Arms[1].Valid != 2 || !c.Cases[0].Contrasts[0].SameDisk {
+		t.Errorf("two rounds gave %+v", c)
+	}
+	if _, err := Compare(t.Context(), opts); err == nil || !strings.Contains(err.Error(), "never overwritten") {
+		t.Errorf("a second comparison in the folder: %v", err)
+	}
+}
+
+func TestAnInterruptedNightKeepsItsRoundsButIsNoHistory(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	opts := quickComparison(t, "a", "b")
+	opts.Progress = func(label string, _ replay.Progress) {
+		if strings.HasSuffix(label, "round 2 of 2, a") {
+			interrupt()
+		}
+	}
+	history := filepath.Join(t.TempDir(), "history.jsonl")
+	c, err := Nightly(ctx, opts, history)
+	if err == nil || c == nil {
+		t.Fatalf("comparison %v, error %v", c, err)
+	}
+	if arms := c.Cases[0].Arms; c.Partial != "interrupted" || len(arms[0].Runs) != 1 || len(arms[1].Runs) != 1 {
+		t.Errorf("kept %+v", c)
+	}
+	if h, err := results.OpenHistory(history); err != nil || h.Nights != 0 {
+		t.Errorf("history %+v, error %v", h, err)
+	}
+}
+
+func TestALateRunIsMadeAgainButNotForEver(t *testing.T) {
+	opts := quickComparison(t, "a")
+	// No machine sends so many requests within 10 ms.
+	scenario := *opts.Cases[0].Plan.Scenario
+	scenario.Declared.Requests[0].Count, scenario.Declared.Requests[0].Every = 8000, 0
+	plan, err := scenarios.NewPlan(&scenario, scenarios.PlanOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	contest := newContest(opts)
+	var arm results.RosterArm
+	if err := contest.measure(t.Context(), "", Case{Name: "burst", Plan: plan, Speed: 1}, opts.Arms[0], &arm); err != nil {
+		t.Fatal(err)
+	}
+	if len(arm.Runs) != 1 || len(arm.Repeated) != attempts-1 {
+		t.Fatalf("recorded %+v", arm)
+	}
+	if run, err := results.Open(filepath.Join(opts.Out, arm.Repeated[0])); err != nil || !run.OnlyLate() {
+		t.Errorf("set aside %+v, error %v", run, err)
+	}
+}
+
+func TestArmsAreMadeAlike(t *testing.T) {
+	arms := newContest(CompareOptions{Arms: []Arm{
+		{},
+		{Target: replay.Target{Etcd: "embedded"}},
+		{Target: replay.Target{Etcd: "3.6.18", SyncDelay: time.Millisecond}},
+	}}).Arms
+	for i, want := range [][2]string{{"embedded", replay.EmbeddedVersion()}, {"embedded (2)", "embedded"}, {"3.6.18", "3.6.18"}} {
+		if arms[i].Name != want[0] || arms[i].Etcd != want[1] || !arms[i].Injector {
+			t.Errorf("arm %d is %+v, want %q under the injector", i, arms[i], want)
+		}
+	}
+}
+
+func TestABadArmFailsBeforeAnyRun(t *testing.T) {
+	opts := quickComparison(t, "a", "b")
+	opts.Arms[1].SyncDelay = -1
+	_, err := Compare(t.Context(), opts)
+	if left, _ := os.ReadDir(opts.Out); !errors.Is(err, replay.ErrUsage) || len(left) > 0 {
+		t.Errorf("error %v, left %v", err, left)
+	}
+}

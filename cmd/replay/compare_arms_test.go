@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+func TestArms(t *testing.T) {
+	// A command line's words are split at "|".
+	for line, want := range map[string]string{
+		"--dir|a":                                                           "=a,,0s,false,[]",
+		"--dir|a|--dir|b|--etcd|3.6":                                        "a=a,3.6,0s,false,[] b=b,3.6,0s,false,[]",
+		"--sync-delay|0|--sync-delay|2ms":                                   "sync-delay 0s=,,0s,true,[] sync-delay 2ms=,,2ms,true,[]",
+		"--etcd|3.5|--etcd|3.6|--arm|x: --dir d":                            "3.5=,3.5,0s,false,[] 3.6=,3.6,0s,false,[] x=d,,0s,false,[]",
+		"--arm|x: --dir 'my disk'/\"it's\"":                                 "x=my disk/it's,,0s,false,[]",
+		"--dir|a|--arm|x: --dir b":                                          "base=a,,0s,false,[] x=b,,0s,false,[]",
+		"--sync-delay|5ms|--arm|x:|--arm|y: --sync-delay 0":                 "x=,,5ms,true,[] y=,,0s,true,[]",
+		"--etcd-flag|a=1|--arm|x: --etcd-flag b=2|--arm|y: --etcd-flag c=3": "x=,,0s,false,[a=1 b=2] y=,,0s,false,[a=1 c=3]",
+		"--dir|a|--dir|b|--etcd|3.5|--etcd|3.6":                             "repeat only one",
+		"--arm|--stall 1s+1s:wal":                                           "begins with a name",
+		"--arm|x: --rounds 3":                                               "unknown flag",
+		"--arm|x: gateway-crds":                                             "not a target flag",
+		"--arm|x: --dir 'a":                                                 "quote is not closed",
+		"--arm|x: --dir a --dir b":                                          "takes each flag once",
+	} {
+		var f armFlags
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		f.register(flags)
+		if err := flags.Parse(strings.Split(line, "|")); err != nil {
+			t.Fatal(err)
+		}
+		arms, err := f.arms()
+		var got []string
+		for _, a := range arms {
+			got = append(got, fmt.Sprintf("%s=%s,%s,%v,%v,%v", a.Name, a.Dir, a.Etcd, a.SyncDelay, a.Injector, a.EtcdFlags))
+		}
+		if err != nil && !strings.Contains(err.Error(), want) || err == nil && strings.Join(got, " ") != want {
+			t.Errorf("%s: %q, error %v, want %q", line, got, err, want)
+		}
+	}
+}
