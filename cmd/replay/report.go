@@ -1,5 +1,29 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func newReportCommand(console) *cobra.Command { return &cobra.Command{Use: "report"} }
+	"github.com/etcdreplay/etcd-replay/results/report"
+)
+
+func newReportCommand(con console) *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "report DIR...",
+		Short: "Draw a report again from stored results",
+		Long: `Prints the verdict and writes report.html, summary.md, summary.json and the plots again.
+Nothing is run, and no measurement is changed.
+
+One folder of runs, of a comparison or of a headroom search is drawn in place, or into --out.
+Two folders are compared, even if they come from two machines. Three or more, or one that
+holds the runs of several machines, are ranked as nodes. A history file is drawn as a trend.`,
+		Example: `  replay report results/monday                     draw it again, in place
+  replay report disk-a disk-b --out a-against-b    compare results from two machines
+  replay report nodes/* --out ranking              rank nodes and mark the outliers
+  replay report history.jsonl --out trend          the nightly trend`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, paths []string) error { return report.Redraw(paths, out, con.out) },
+	}
+	cmd.Flags().StringVar(&out, "out", "", "write the report into `DIR`, which must be new or empty (default: in place for one folder, else a new folder)")
+	return cmd
+}

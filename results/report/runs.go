@@ -6,9 +6,11 @@ import (
 	"io"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/etcdreplay/etcd-replay/internal/slug"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/summary"
 	"github.com/etcdreplay/etcd-replay/results/internal/verdict"
@@ -56,10 +58,10 @@ func runSummaries(runs []*results.Run) ([]*summary.Run, error) {
 	}
 	taken := map[string]bool{}
 	for _, s := range summaries {
-		for n := 2; taken[runpage.Slug(s.Name)]; n++ {
+		for n := 2; taken[strings.ToLower(slug.Of(s.Name))]; n++ {
 			s.Name = fmt.Sprintf("%s (%d)", s.Stored.Scenario, n)
 		}
-		taken[runpage.Slug(s.Name)] = true
+		taken[strings.ToLower(slug.Of(s.Name))] = true
 	}
 	return summaries, nil
 }

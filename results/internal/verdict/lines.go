@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
 	"github.com/etcdreplay/etcd-replay/results/internal/summary"
 )
@@ -89,10 +90,7 @@ func (v *Verdict) sayDisk(r *summary.Run) {
 		v.say("Disk: %s.", strings.Join(parts, "; "))
 	}
 	if n := faults.Neighbor; n != nil {
-		if beside := summary.NeighborSyncs(n); len(beside) == 2 {
-			v.say("While the neighbour wrote, WAL syncs took %s on average and %s at worst; while it rested, %s and %v.",
-				phrase.Time(beside[0].Mean), beside[0].Slowest, phrase.Time(beside[1].Mean), beside[1].Slowest)
-		}
+		v.sayNeighbor(n)
 	}
 	// A request waits for a few syncs in a row at most, unless the disk cannot keep up at all.
 	server := &r.Stored.Server
@@ -100,6 +98,19 @@ func (v *Verdict) sayDisk(r *summary.Run) {
 	if r.Slow > 0 && keptUp && 4*slowest < r.Slowest && len(faults.Held) == 0 {
 		v.say("No sync took over %s, so the disk hardly explains a request of %s: look at the CPU.", phrase.Time(slowest), phrase.Time(r.Slowest))
 	}
+}
+
+func (v *Verdict) sayNeighbor(n *results.Neighbor) {
+	beside := summary.NeighborSyncs(n)
+	if n.WALSyncBusy.Count == 0 || len(beside) == 0 {
+		v.say("No WAL sync was timed while the neighbour wrote.")
+		return
+	}
+	resting := ""
+	if len(beside) == 2 {
+		resting = fmt.Sprintf("; while it rested, %s and %v", phrase.Time(beside[1].Mean), beside[1].Slowest)
+	}
+	v.say("While the neighbour wrote, WAL syncs took %s on average and %v at worst%s.", phrase.Time(beside[0].Mean), beside[0].Slowest, resting)
 }
 
 func syncStanding(s *summary.Sync) string {

@@ -21,7 +21,7 @@ const (
 	LeaseLost  Status = "lease-lost"
 	// Degraded means that a request or a health check failed.
 	Degraded Status = "degraded"
-	// Partial means that nothing broke before the run ended early.
+	// Partial means that the run ended early, with no lease lost and no request failed.
 	Partial Status = "partial"
 	// Survived means that every lease was kept under a fault.
 	Survived Status = "survived"
@@ -123,7 +123,7 @@ func headline(r *summary.Run) (Status, string) {
 	case slices.ContainsFunc(r.Leases, func(l summary.Lease) bool { return l.Lost }):
 		return Degraded, but + "the apiserver's health check failed."
 	case run.Partial != "":
-		return Partial, "nothing broke before it ended, but that is no verdict."
+		return Partial, "it ended early, so there is no verdict."
 	case run.Requests == 0:
 		return Measured, "no request was sent, so nothing was measured."
 	case disturbed && !bit(&run.Faults):

@@ -4,10 +4,10 @@ package runpage
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/etcdreplay/etcd-replay/internal/slug"
 	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
 	"github.com/etcdreplay/etcd-replay/results/internal/summary"
 	"github.com/etcdreplay/etcd-replay/results/internal/verdict"
@@ -179,7 +179,7 @@ func (s section) topic(name string) {
 
 // figure names a plot for its run, and marks it so that it cannot mislead when it travels alone.
 func (s section) figure(c *chart.Chart, caption string) {
-	c.Name, c.Title = Slug(s.Name)+"-"+c.Name, s.Name+": "+strings.ToLower(c.Title[:1])+c.Title[1:]
+	c.Name, c.Title = slug.Of(s.Name)+"-"+c.Name, s.Name+": "+strings.ToLower(c.Title[:1])+c.Title[1:]
 	var marks []string
 	if !s.Valid() {
 		marks = append(marks, "INVALID RUN")
@@ -200,18 +200,4 @@ func (s section) figure(c *chart.Chart, caption string) {
 		c.Title += fmt.Sprintf(" (%s)", strings.Join(marks, ", "))
 	}
 	s.Add(doc.Figure{Chart: c, Caption: caption})
-}
-
-var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
-
-// Slug is a run's name as it stands in the names of files. The name may come from a log.
-func Slug(name string) string {
-	slug := notInSlug.ReplaceAllString(strings.ToLower(name), "-")
-	if len(slug) > 80 {
-		slug = slug[:40] + slug[len(slug)-40:]
-	}
-	if slug = strings.Trim(slug, "-"); slug == "" {
-		return "run"
-	}
-	return slug
 }
