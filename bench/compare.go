@@ -90,7 +90,7 @@ func newContest(opts CompareOptions) *contest {
 	if opts.Note == nil {
 		opts.Note = func(string) {}
 	}
-	t := &contest{CompareOptions: opts, record: results.Roster{Started: time.Now(), Rounds: opts.Rounds}}
+	t := &contest{CompareOptions: opts, replay: replay.Run, record: results.Roster{Started: time.Now(), Rounds: opts.Rounds}}
 	if len(t.Arms) == 1 {
 		t.Arms = append(t.Arms, t.Arms[0])
 		t.say("There is only one arm, so it is compared with itself. That shows this machine's noise, and the smallest change that it can catch.")

@@ -14,6 +14,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/internal/slug"
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
 const (
@@ -32,6 +33,8 @@ type contest struct {
 	record results.Roster
 	// made counts the runs so far, and numbers their folders.
 	made int
+	// replay is replay.Run. A test wraps it to make a run late, which no load does on every machine.
+	replay func(context.Context, *scenarios.Plan, replay.Options) (*results.Run, error)
 }
 
 func (t *contest) say(text string) {
@@ -108,7 +111,7 @@ func (t *contest) warmUp(ctx context.Context, c Case, arm Arm, probe bool) (*res
 	short, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	out := filepath.Join(t.Out, "warm-up-"+slug.Of(arm.Name))
-	run, err := replay.Run(short, c.Plan, replay.Options{
+	run, err := t.replay(short, c.Plan, replay.Options{
 		Target: c.target(arm), Out: out, Speed: c.Speed, Probe: probe,
 		Progress: func(p replay.Progress) {
 			if p.Done >= warmUpLength {
@@ -138,7 +141,7 @@ func (t *contest) measure(ctx context.Context, label string, c Case, arm Arm, in
 	for attempt := 1; ; attempt++ {
 		t.made++
 		folder := fmt.Sprintf("%03d-%s-%s", t.made, slug.Of(c.Name), slug.Of(arm.Name))
-		run, err := replay.Run(ctx, c.Plan, replay.Options{
+		run, err := t.replay(ctx, c.Plan, replay.Options{
 			Target: c.target(arm), Out: filepath.Join(t.Out, folder), Speed: c.Speed, Progress: t.progressOf(label),
 		})
 		if err != nil {

@@ -87,25 +87,39 @@ func TestAnInterruptedNightKeepsItsRoundsButIsNoHistory(t *testing.T) {
 	}
 }
 
-func TestALateRunIsMadeAgainButNotForEver(t *testing.T) {
-	opts := quickComparison(t, "a")
-	// No machine sends so many requests within 10 ms.
-	scenario := *opts.Cases[0].Plan.Scenario
-	scenario.Declared.Requests[0].Count, scenario.Declared.Requests[0].Every = 8000, 0
-	plan, err := scenarios.NewPlan(&scenario, scenarios.PlanOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	contest := newContest(opts)
-	var arm results.RosterArm
-	if err := contest.measure(t.Context(), "", Case{Name: "burst", Plan: plan, Speed: 1}, opts.Arms[0], &arm); err != nil {
-		t.Fatal(err)
-	}
-	if len(arm.Runs) != 1 || len(arm.Repeated) != attempts-1 {
-		t.Fatalf("recorded %+v", arm)
-	}
-	if run, err := results.Open(filepath.Join(opts.Out, arm.Repeated[0])); err != nil || !run.OnlyLate() {
-		t.Errorf("set aside %+v, error %v", run, err)
+func TestOnlyALateRunIsMadeAgainAndNotForEver(t *testing.T) {
+	for name, test := range map[string]struct {
+		invalid, repeats int
+		late             bool
+	}{
+		"late once":       {1, 1, true},
+		"always late":     {99, attempts - 1, true},
+		"wrong end state": {1, 0, false},
+	} {
+		opts := quickComparison(t, "a")
+		contest := newContest(opts)
+		contest.replay = func(ctx context.Context, plan *scenarios.Plan, o replay.Options) (*results.Run, error) {
+			run, err := replay.Run(ctx, plan, o)
+			if err == nil && contest.made <= test.invalid {
+				run.Speed, run.Invalid, run.Lateness = 1, []string{name}, results.Distribution{}
+				if test.late {
+					run.Lateness.P99 = 50e6
+				}
+			}
+			return run, err
+		}
+		var arm results.RosterArm
+		if err := contest.measure(t.Context(), "", contest.Cases[0], opts.Arms[0], &arm); err != nil {
+			t.Fatal(err)
+		}
+		if len(arm.Runs) != 1 || len(arm.Repeated) != test.repeats {
+			t.Errorf("%s: recorded %+v", name, arm)
+		}
+		for _, folder := range slices.Concat(arm.Runs, arm.Repeated) {
+			if _, err := results.Open(filepath.Join(opts.Out, folder)); err != nil {
+				t.Error(err)
+			}
+		}
 	}
 }
 
