@@ -72,7 +72,7 @@ func configuration(object []byte, e *event.Event) event.Verdict {
 		case "auto-compaction-mode":
 			add(flag, text, "periodic")
 		case "auto-compaction-retention":
-			if string(member(object, "auto-compaction-mode").Text()) == "revision" {
+			if string(jsonscan.Member(object, "auto-compaction-mode").Text()) == "revision" {
 				text = strconv.FormatInt(int64(duration(value.Text())), 10) // a count, printed as a duration
 			}
 			add(flag, text, "0s")

@@ -45,6 +45,8 @@ func (p *Parser) plain(message []byte, e *event.Event) event.Verdict {
 		return p.plainApply(true, after("read-only range request "), e)
 	case hasPrefix(message, `read-only txn request "`):
 		return p.plainApply(true, after("read-only txn request "), e)
+	case bytes.HasSuffix(message, []byte(") to execute")):
+		return event.Damaged
 	case hasPrefix(message, "sync duration of "):
 		took, _, _ := bytes.Cut(after("sync duration of "), []byte(","))
 		return slowSync(took, e)

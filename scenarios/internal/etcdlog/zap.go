@@ -84,24 +84,24 @@ func (p *Parser) zap(h head, object []byte, e *event.Event) event.Verdict {
 	case "trace":
 		return p.trace(nil, object, e)
 	case "slow fdatasync":
-		return slowSync(member(object, "took").Text(), e)
+		return slowSync(jsonscan.Member(object, "took").Text(), e)
 	case "waiting for ReadIndex response took too long, retrying":
-		e.Kind, e.Length = event.ReadRetry, duration(member(object, "retry-timeout").Text())
-		e.Number, _ = strconv.ParseUint(string(member(object, "sent-request-id").Text()), 10, 64)
+		e.Kind, e.Length = event.ReadRetry, duration(jsonscan.Member(object, "retry-timeout").Text())
+		e.Number, _ = strconv.ParseUint(string(jsonscan.Member(object, "sent-request-id").Text()), 10, 64)
 		return event.Used
 	case "Running:":
-		return arguments(member(object, "args"), e)
+		return arguments(jsonscan.Member(object, "args"), e)
 	case "starting an etcd server":
 		return configuration(object, e)
 	case "starting etcd server":
-		e.Kind, e.Info = event.Setting, &event.Info{Version: version(member(object, "local-server-version").Text())}
+		e.Kind, e.Info = event.Setting, &event.Info{Version: version(jsonscan.Member(object, "local-server-version").Text())}
 		return event.Used
 	case "recognized and used environment variable":
-		return environment(member(object, "variable-name").Text(), member(object, "variable-value").Text(), e)
+		return environment(jsonscan.Member(object, "variable-name").Text(), jsonscan.Member(object, "variable-value").Text(), e)
 	case "opened backend db":
 		return e.SetMark(evidence.MarkBackendOpened, "")
 	case "kvstore restored":
-		e.Number = uint64(max(member(object, "current-rev").Int(), 0))
+		e.Number = uint64(max(jsonscan.Member(object, "current-rev").Int(), 0))
 		return e.SetMark(evidence.MarkStoreRestored, "")
 	case "ready to serve client requests":
 		return e.SetMark(evidence.MarkReady, "")
@@ -123,6 +123,8 @@ func (p *Parser) zap(h head, object []byte, e *event.Event) event.Verdict {
 	case hasPrefix(message, "leader failed to send out heartbeat"), hasPrefix(message, "established TCP streaming connection"):
 		e.Kind = event.Peer
 		return event.Used
+	case bytes.Contains(message, []byte("took too long")) && jsonscan.Member(object, "request") != nil:
+		return event.Damaged // a wording that no known release has
 	case hasPrefix(h.logger, "etcd-client"):
 		return event.Ignored
 	case hasPrefix(h.caller, "embed/config.go"), hasPrefix(h.caller, "etcdmain/config.go"), hasPrefix(h.caller, "flags/flag.go"):
@@ -131,15 +133,6 @@ func (p *Parser) zap(h head, object []byte, e *event.Event) event.Verdict {
 		return event.Unneeded
 	}
 	return raft(message, e)
-}
-
-func member(object []byte, wanted string) jsonscan.Value {
-	for o := jsonscan.Open(object); ; {
-		name, value, ok := o.Next()
-		if !ok || string(name) == wanted {
-			return value
-		}
-	}
 }
 
 func slowSync(took []byte, e *event.Event) event.Verdict {

@@ -47,12 +47,14 @@ func (o *Object) Next() (name []byte, value Value, ok bool) {
 	return name, text[:n], true
 }
 
-// Rest is what follows the closing brace.
-func (o *Object) Rest() []byte {
-	if !o.Closed {
-		return nil
+// Member returns one member of an object, or nil.
+func Member(object []byte, wanted string) Value {
+	for o := Open(object); ; {
+		name, value, ok := o.Next()
+		if !ok || string(name) == wanted {
+			return value
+		}
 	}
-	return o.rest[1:]
 }
 
 // IsString reports whether v is a string.

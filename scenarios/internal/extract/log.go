@@ -1,0 +1,165 @@
+package extract
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/stalls"
+)
+
+// Log is all that was read.
+type Log struct {
+	Lines Tally
+	// Parts are in the order of their members, and then of time.
+	Parts []*Part
+}
+
+// Part is one start of one member.
+type Part struct {
+	Member string
+	// Start counts a member's starts from 1. A log that begins in mid-life has that as the first.
+	Start    int
+	Scenario *evidence.Scenario
+	// Merged marks a kube-apiserver's part that an etcd's has taken in.
+	Merged bool
+	// Rest then holds the requests that no etcd's part accounts for.
+	Rest *evidence.Scenario
+
+	// alias is etcd's --name, where Member is its pod or host.
+	alias string
+	zero  int64
+	// For each request of a kube-apiserver: whether it timed the storage layer, and whether an
+	// etcd's part accounts for it.
+	stored, matched []bool
+}
+
+// Finish builds the scenarios.
+func (r *Reader) Finish() (*Log, error) {
+	members, err := r.members()
+	if err != nil {
+		return nil, err
+	}
+	log := &Log{Lines: r.tally}
+	var parts [2][]*Part
+	titles, requests := map[string]int{}, 0
+	slices.SortStableFunc(members, func(a, b *member) int {
+		return cmp.Or(cmp.Compare(a.program, b.program), cmp.Compare(a.title(), b.title()))
+	})
+	for _, m := range members {
+		title := m.title()
+		if titles[title]++; titles[title] > 1 {
+			title = fmt.Sprintf("%s#%d", title, titles[title])
+		}
+		for i, events := range m.starts() {
+			var p *Part
+			if m.program == apiServer {
+				p = apiServerPart(events)
+			} else if p, err = r.etcdPart(m, events); err != nil {
+				return nil, err
+			}
+			p.Member, p.alias, p.Start = title, m.name, i+1
+			parts[m.program] = append(parts[m.program], p)
+			requests += len(p.Scenario.Requests)
+		}
+		m.segments = nil
+	}
+	switch log.Parts = slices.Concat(parts[etcd], parts[apiServer]); {
+	case len(log.Parts) == 0:
+		return nil, r.nothingFound()
+	case requests > evidence.MaxRequests:
+		return nil, errTooManyRequests()
+	}
+	etcds := slices.IndexFunc(append(members, &member{program: apiServer}), func(m *member) bool { return m.program == apiServer })
+	for _, p := range parts[etcd] {
+		for _, api := range parts[apiServer] {
+			// Where etcd logged nothing slow, kube-apiserver's own account is the better one.
+			if len(p.Scenario.Requests) > 0 || len(api.Scenario.Requests) == 0 {
+				merge(p, api)
+			}
+		}
+		if etcds > 1 && p.Scenario.Members != 1 {
+			p.Scenario.Members = max(p.Scenario.Members, etcds)
+		}
+	}
+	for _, p := range log.Parts {
+		if p.Merged {
+			p.Rest = &evidence.Scenario{End: p.Scenario.End, KeyPrefix: p.Scenario.KeyPrefix}
+			for i, matched := range p.matched {
+				if !matched {
+					p.Rest.Requests = append(p.Rest.Requests, p.Scenario.Requests[i])
+				}
+			}
+			r.Window.Cut(p.Rest, p.zero)
+		}
+		r.annotate(p.Scenario)
+		p.Scenario.Stalls = stalls.Find(p.Scenario)
+		r.Window.Cut(p.Scenario, p.zero)
+	}
+	return log, nil
+}
+
+func (r *Reader) annotate(s *evidence.Scenario) {
+	notef := func(format string, args ...any) { s.Notes = append(s.Notes, fmt.Sprintf(format, args...)) }
+	if s.KeyPrefix != "" {
+		AssumeKubernetes(s)
+	}
+	if n := r.tally.Damaged; n > 0 {
+		notef("Lines that look like slow requests but could not be read: %d.", n)
+	}
+	if n := len(s.Sampled); n > 0 {
+		notef("etcd keeps only 100 lines of a kind each second, so it may have dropped lines in %d s of the log, first at %.1f s.", n, s.Sampled[0].Float())
+	}
+	if s.Source == evidence.SourceAPIServer && len(s.Requests) == 0 {
+		if v := "v" + s.KubernetesVersion; !semver.IsValid(v) || semver.Compare(semver.MajorMinor(v), "v1.31") >= 0 {
+			notef("From 1.31 on, kube-apiserver writes its traces only with -v=2 or more. etcd's log needs no such flag.")
+		}
+	}
+}
+
+func (r *Reader) nothingFound() error {
+	what := fmt.Sprintf("the %d files", len(r.files))
+	if len(r.files) == 1 {
+		what = r.files[0]
+	}
+	switch t := r.tally; {
+	case len(r.files) == 0:
+		return errors.New("there is no file to read")
+	case t.Used+t.Unneeded+t.Unknown == r.blank:
+		return fmt.Errorf("%s: empty, so there is nothing to read", what)
+	case t.Damaged > 0:
+		return fmt.Errorf("%s: this line looks like a slow request but could not be read, nor could any other; it may be cut or wrapped, or lack a time stamp", t.DamagedAt[0])
+	case r.Window.From.Date != 0 || r.Window.To.Date != 0:
+		return fmt.Errorf("%s: no line of etcd or kube-apiserver lies between --from and --to", what)
+	}
+	return fmt.Errorf("%s: not a log of etcd or kube-apiserver, nor a scenario file", what)
+}
+
+// Choose returns the part to replay: of those that member and start leave open, the one with the
+// most slow requests. An etcd's comes before a kube-apiserver's that it has taken in.
+func (l *Log) Choose(member string, start int) (*Part, error) {
+	open := slices.DeleteFunc(slices.Clone(l.Parts), func(p *Part) bool { return member != "" && p.Member != member && p.alias != member })
+	if len(open) == 0 {
+		var names []string
+		for _, p := range l.Parts {
+			names = append(names, p.Member)
+		}
+		return nil, fmt.Errorf("the log has no member %q; it has %s", member, strings.Join(slices.Compact(names), ", "))
+	}
+	most := slices.MaxFunc(open, func(a, b *Part) int { return a.Start - b.Start }).Start
+	if open = slices.DeleteFunc(open, func(p *Part) bool { return start != 0 && p.Start != start }); len(open) == 0 {
+		return nil, fmt.Errorf("the log has no start %d; its last is %d", start, most)
+	}
+	rank := func(p *Part) int {
+		if p.Merged {
+			return -1
+		}
+		return len(p.Scenario.Requests)
+	}
+	return slices.MaxFunc(open, func(a, b *Part) int { return rank(a) - rank(b) }), nil
+}

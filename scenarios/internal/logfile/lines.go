@@ -1,0 +1,92 @@
+package logfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/unwrap"
+)
+
+// Lines calls yield with each line of f and its number. The records of a JSON or CSV document
+// count as lines, under the number of the line on which they begin.
+func (f File) Lines(yield func(text []byte, number int) error) error {
+	head, _ := f.Text.Peek(4096)
+	switch {
+	case !f.Named && bytes.Count(head, []byte{0}) > 8:
+		return nil // a database, an image or the like
+	case isJSONDocument(head):
+		return jsonRecords(f.Text, yield)
+	case csvLineColumn(head) >= 0:
+		return csvRecords(f.Text, csvLineColumn(head), yield)
+	}
+	scanner := bufio.NewScanner(f.Text)
+	scanner.Buffer(make([]byte, 0, 64<<10), unwrap.MaxLine)
+	scanner.Split(scanLines)
+	number := 0
+	for scanner.Scan() {
+		number++
+		if err := yield(scanner.Bytes(), number); err != nil {
+			return tooLong(err, number)
+		}
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		if !f.Named {
+			return unwrap.ErrLongLine // some other file of a bundle, most likely
+		}
+		return tooLong(unwrap.ErrLongLine, number+1)
+	}
+	return scanner.Err()
+}
+
+func tooLong(err error, number int) error {
+	if errors.Is(err, unwrap.ErrLongLine) {
+		return LineError{number, LimitError(err.Error())}
+	}
+	return err
+}
+
+// scanLines ends a line at LF, at CR, or at any number of CRs before an LF.
+func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	const window = 4096 // so that a file without LF is not searched to the buffer's end for each line
+	for from := 0; from < len(data); from += window {
+		part := data[from:min(from+window, len(data))]
+		end := bytes.IndexByte(part, '\n')
+		if end >= 0 {
+			part = part[:end]
+		}
+		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
+			rest := bytes.TrimLeft(data[from+cr:], "\r")
+			switch {
+			case len(rest) == 0 && !atEOF:
+				return 0, nil, nil
+			case len(rest) > 0 && rest[0] == '\n':
+				rest = rest[1:]
+			}
+			return len(data) - len(rest), data[:from+cr], nil
+		}
+		if end >= 0 {
+			return from + end + 1, data[:from+end], nil
+		}
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+// bounded fails once more than a line's worth has been read since it was last reset.
+type bounded struct {
+	io.Reader
+	n int
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	if b.n > unwrap.MaxLine {
+		return 0, unwrap.ErrLongLine
+	}
+	n, err := b.Reader.Read(p)
+	b.n += n
+	return n, err
+}

@@ -1,0 +1,69 @@
+package logfile
+
+import (
+	"context"
+	"fmt"
+	"io"
+)
+
+type counter struct {
+	io.Reader
+	n int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.n += int64(n)
+	return n, err
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// meter holds one file on disk to the limits.
+type meter struct {
+	ctx      context.Context
+	walker   *Walker
+	packed   *counter
+	unpacked int64
+}
+
+// count stops a gzip stream that unpacks without end long before it has reached MaxUnpacked.
+func (m *meter) count(r io.Reader) io.Reader {
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := r.Read(p)
+		if m.unpacked += int64(n); m.unpacked > ratioGrace && m.unpacked/MaxRatio > m.packed.n {
+			return 0, LimitError(fmt.Sprintf("its unpacked size is past the limit of %d times its packed size", MaxRatio))
+		}
+		if m.ctx.Err() != nil {
+			return 0, m.ctx.Err()
+		}
+		return n, err
+	})
+}
+
+func (m *meter) watch(r io.Reader) io.Reader {
+	return readerFunc(func(p []byte) (int, error) {
+		if m.ctx.Err() != nil {
+			return 0, m.ctx.Err()
+		}
+		n, err := r.Read(p)
+		if m.walker.unpacked += int64(n); m.walker.unpacked > MaxUnpacked {
+			return 0, LimitError(fmt.Sprintf("the unpacked size is past the limit of %d GiB", MaxUnpacked>>30))
+		}
+		return n, err
+	})
+}
+
+// interruptible lets a cancelled context end a read that waits on a terminal or a pipe.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { out.CloseWithError(ctx.Err()) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
+}

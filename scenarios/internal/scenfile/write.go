@@ -1,0 +1,63 @@
+// Package scenfile reads and writes the scenario file.
+package scenfile
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+	"reflect"
+	"strings"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
+)
+
+// Write writes s with each element of a list on a line of its own, which keeps the file short
+// enough to read and lets grep and diff work on it.
+func Write(w io.Writer, s *evidence.Scenario) error {
+	out := bufio.NewWriter(w)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	var failed error
+	put := func(before string, value any) {
+		text.Reset()
+		if err := encoder.Encode(value); err != nil {
+			failed = err
+		}
+		out.WriteString(before)
+		out.Write(bytes.TrimSuffix(text.Bytes(), []byte("\n")))
+	}
+
+	current := *s
+	current.Format = evidence.Format
+	separator := "{\n  "
+	for field, value := range reflect.ValueOf(current).Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		isList := value.Kind() == reflect.Slice
+		if options == "omitempty" && (value.IsZero() || isList && value.Len() == 0) {
+			continue
+		}
+		put(separator, name)
+		separator = ",\n  "
+		if !isList {
+			if value.Kind() == reflect.Pointer {
+				encoder.SetIndent("  ", "  ")
+			}
+			put(": ", value.Interface())
+			encoder.SetIndent("", "")
+			continue
+		}
+		before := ": [\n    "
+		for i := range value.Len() {
+			put(before, value.Index(i).Addr().Interface())
+			before = ",\n    "
+		}
+		out.WriteString("\n  ]")
+	}
+	out.WriteString("\n}\n")
+	if failed != nil {
+		return failed
+	}
+	return out.Flush()
+}

@@ -1,0 +1,185 @@
+package unwrap
+
+import (
+	"bytes"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/stamp"
+)
+
+// peel takes one layer off l, if it has one.
+func (u *Unwrapper) peel(l *Line) (piece, bool) {
+	if hasPrefix(l.Text, "\x1b") || bytes.IndexByte(l.Text[:min(len(l.Text), 80)], 0x1b) >= 0 {
+		l.Text = withoutColour(l.Text)
+	}
+	// Indentation, the marks of a quoted mail or of old minikube, and the byte-order mark of a
+	// file that was appended to another.
+	text := bytes.TrimLeft(l.Text, " \t>*\x00\ufeff")
+	switch {
+	case len(text) == 0:
+		l.Text = nil
+		return piece{}, false
+	case len(text) < len(l.Text) && begins(text):
+		l.Text = text
+		return piece{}, true
+	case text[0] == '{' && len(text) > 1 && (text[1] == '"' || text[1] == ' '):
+		l.Text = text
+		return envelope(l)
+	}
+	if p, ok := stamped(text, l); ok {
+		return p, true
+	}
+	return piece{}, u.journalField(text, l) || logrus(text, l) || named(text, l) || unknownPrefix(text, l)
+}
+
+// stamped peels a time, and the CRI or syslog header that may follow it.
+func stamped(text []byte, l *Line) (piece, bool) {
+	if text[0] == '<' { // syslog's priority
+		if _, rest, ok := bytes.Cut(text[:min(len(text), 5)], []byte(">")); ok {
+			text = text[min(len(text), 5)-len(rest):]
+			if hasPrefix(text, "1 ") {
+				return piece{}, rfc5424(text[2:], l)
+			}
+		}
+	}
+	at, n := anyStamp(text)
+	if n == 0 || n < len(text) && text[n] != ' ' && text[n] != '\t' {
+		return piece{}, false
+	}
+	if at.Known() && (!l.Time.Known() || !at.Yearless) {
+		l.Time = at
+	}
+	l.Text = text[min(n+1, len(text)):]
+	if rest := l.Text; (hasPrefix(rest, "stderr ") || hasPrefix(rest, "stdout ")) && len(rest) > 7 && (rest[7] == 'F' || rest[7] == 'P') {
+		l.Text = rest[min(9, len(rest)):]
+		return piece{stream: rest[:6], continued: rest[7] == 'P'}, true
+	}
+	if !begins(l.Text) {
+		syslogHeader(l)
+	}
+	return piece{}, true
+}
+
+func anyStamp(text []byte) (stamp.Time, int) {
+	if at, n := stamp.ISO(text); n > 0 {
+		return at, n
+	}
+	if at, n := stamp.Epoch(text); n > 0 {
+		return at, n
+	}
+	// journalctl's short-full form: "Tue 2024-05-07 10:14:58 CEST"
+	if at, n := stamp.ISO(text[min(4, len(text)):]); n > 0 && text[3] == ' ' && text[0]|0x20-'a' < 26 {
+		zone, _, _ := bytes.Cut(text[min(4+n+1, len(text)):], []byte(" "))
+		if len(zone) > 1 && len(zone) <= 5 && bytes.Equal(zone, bytes.ToUpper(zone)) && !begins(text[4:]) {
+			return at, 4 + n + 1 + len(zone)
+		}
+	}
+	return stamp.Syslog(text)
+}
+
+// syslogHeader peels "HOST UNIT[PID]: ". journalctl can leave the host out.
+func syslogHeader(l *Line) {
+	head, _, ok := bytes.Cut(l.Text[:min(len(l.Text), 400)], []byte(": "))
+	if !ok || bytes.ContainsAny(head, `{"=|`) || bytes.Count(head, []byte(" ")) > 1 {
+		return
+	}
+	host, unit, hasHost := bytes.Cut(head, []byte(" "))
+	if !hasHost {
+		if host, unit = l.Member, head; !bytes.HasSuffix(head, []byte("]")) {
+			return
+		}
+	}
+	l.Member, l.Text = host, l.Text[len(head)+2:]
+	l.Unit, _, _ = bytes.Cut(unit, []byte("["))
+	if bytes.Contains(l.Text[:min(len(l.Text), 48)], []byte("#011")) { // rsyslog's spelling of a tab
+		l.Text = bytes.ReplaceAll(l.Text, []byte("#011"), []byte("\t"))
+	}
+}
+
+// rfc5424 peels "TIME HOST UNIT PID MSGID DATA ".
+func rfc5424(text []byte, l *Line) bool {
+	fields := bytes.SplitN(text, []byte(" "), 6)
+	if len(fields) < 6 {
+		return false
+	}
+	l.Time, _ = stamp.ISO(fields[0])
+	l.Member, l.Unit = fields[1], fields[2]
+	var ok bool
+	if l.Text, ok = bytes.CutPrefix(fields[5], []byte("- ")); !ok {
+		_, l.Text, _ = bytes.Cut(fields[5], []byte("] "))
+	}
+	return true
+}
+
+// named peels the name of who wrote the line: "[pod/NAME/CONTAINER] " of kubectl, "NAME | "
+// of Compose, "NODE: " of Talos and `{pod="NAME"} ` of Loki's logcli.
+func named(text []byte, l *Line) bool {
+	if text[0] == '{' {
+		labels, rest, ok := bytes.Cut(text, []byte("} "))
+		if !ok || len(labels) > 1 && !bytes.Contains(labels, []byte(`="`)) {
+			return false
+		}
+		for _, name := range [...]string{`host="`, `instance="`, `pod="`} {
+			if _, value, ok := bytes.Cut(labels, []byte(name)); ok {
+				l.Member, _, _ = bytes.Cut(value, []byte(`"`))
+			}
+		}
+		l.Text = rest
+		return true
+	}
+	name, rest, _ := bytes.Cut(text, []byte(" "))
+	if len(name) > 400 || len(name) < 2 || bytes.ContainsAny(name, `"{`) {
+		return false
+	}
+	switch padded := bytes.TrimLeft(rest, " "); {
+	case hasPrefix(name, "[pod/") && name[len(name)-1] == ']':
+		l.Member, l.Unit, _ = bytes.Cut(name[len("[pod/"):len(name)-1], []byte("/"))
+		l.Text = rest
+	case hasPrefix(padded, "| ") || string(padded) == "|":
+		l.Member, l.Text = name, padded[min(2, len(padded)):]
+	case name[len(name)-1] == ':' && isHost(name[:len(name)-1]):
+		l.Member, l.Text = name[:len(name)-1], rest
+	default:
+		return false
+	}
+	return true
+}
+
+// isHost leaves out what begins a message, such as "WARNING" or "Trace[1]", and line numbers.
+func isHost(name []byte) bool {
+	return len(bytes.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.:-")) == 0 && len(bytes.Trim(name, "0123456789")) > 0
+}
+
+// unknownPrefix finds a line of etcd or kube-apiserver behind anything else, such as what
+// stern, grep or a CI service prints.
+func unknownPrefix(text []byte, l *Line) bool {
+	for i := 1; i < min(len(text), 400) && text[i-1] != '"'; i++ {
+		if c := text[i-1]; (c == ' ' || c == '\t' || c == ':' || c == ']' || text[i] == '{') && (begins(text[i:]) || wrapperBegins(text[i:])) {
+			name, _, _ := bytes.Cut(text[:i], []byte(" "))
+			if isHost(name) && name[len(name)-1] != ':' && (hasPrefix(name, "etcd") || hasPrefix(name, "kube-apiserver")) {
+				l.Member = name
+			}
+			l.Text = text[i:]
+			return true
+		}
+	}
+	l.Text = text
+	return false
+}
+
+func wrapperBegins(text []byte) bool {
+	_, n := stamp.ISO(text)
+	return hasPrefix(text, `{"log":"`) || n > 0 && (hasPrefix(text[n:], " stderr ") || hasPrefix(text[n:], " stdout "))
+}
+
+// withoutColour drops the sequences that set a terminal's colours.
+func withoutColour(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for {
+		before, after, ok := bytes.Cut(text, []byte("\x1b["))
+		if out = append(out, before...); !ok {
+			return out
+		}
+		text = bytes.TrimLeft(after, "0123456789;")
+		text = text[min(1, len(text)):]
+	}
+}
