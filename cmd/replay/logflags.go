@@ -8,10 +8,40 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
-type logFlags struct{}
+// logFlags choose what to take of a log.
+type logFlags struct {
+	options scenarios.ReadOptions
+}
 
-func (*logFlags) register(*cobra.Command) {}
+func (f *logFlags) register(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &f.options
+	flags.StringVar(&o.Member, "member", "", "take the member of this `NAME` from a log of several (default: the one with the most slow requests)")
+	flags.IntVar(&o.Start, "start", 0, "take the `N`th start from a log of several (default: the one with the most slow requests)")
+	flags.StringVar(&o.From, "from", "", "leave out what began before `TIME`: 90s after the log's start, or a date such as 2026-03-19T13:30:00Z")
+	flags.StringVar(&o.To, "to", "", "leave out what began after `TIME`")
+	flags.StringVar(&o.Kubernetes, "kubernetes", "", "rebuild the load of this Kubernetes `VERSION`, whatever the log suggests")
+}
 
-func (*logFlags) load(_ context.Context, _ console, name string) (*scenarios.Scenario, error) {
-	return scenarios.Load(name)
+func (f *logFlags) read(ctx context.Context, con console, paths []string) (*scenarios.Reading, error) {
+	options := f.options
+	options.Stdin = con.in
+	if err := options.Validate(); err != nil {
+		return nil, exitError{exitUsage, err}
+	}
+	reading, err := scenarios.Read(ctx, paths, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range reading.Warnings {
+		con.notef("warning: %s", warning)
+	}
+	return reading, nil
+}
+
+func (f *logFlags) load(ctx context.Context, con console, name string) (*scenarios.Scenario, error) {
+	reading, err := f.read(ctx, con, []string{name})
+	if err != nil {
+		return nil, err
+	}
+	return reading.Scenario, nil
 }

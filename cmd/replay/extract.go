@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+func newExtractCommand(con console) *cobra.Command {
+	var logs logFlags
+	var output string
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "extract LOG... -o FILE",
+		Short: "Make a scenario file of a log",
+		Long: `Make a small scenario file of a log, fit to attach to a bug report: it holds no values,
+tokens or real addresses.
+
+LOG is a log of etcd or kube-apiserver, a folder or archive of them, or - for standard input.
+The two programs' logs of one start-up are merged.`,
+		Example: `  replay extract etcd.log -o incident.json
+  replay extract etcd.log apiserver.log --anonymize -o incident.json`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkScenarioOutput(output, args, force); err != nil {
+				return err
+			}
+			reading, err := logs.read(cmd.Context(), con, args)
+			if err != nil {
+				return err
+			}
+			if output == "-" {
+				return scenarios.Write(con.out, reading.Scenario)
+			}
+			if err := saveScenario(output, reading.Scenario, force); err != nil {
+				return fmt.Errorf("cannot write %s: %w", output, err)
+			}
+			con.notef("Wrote %s. Logged requests: %d; stalls: %d.", output, len(reading.Scenario.Requests), len(reading.Scenario.Stalls))
+			return nil
+		},
+	}
+	logs.register(cmd)
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the scenario to `FILE`, or with - to standard output")
+	cmd.Flags().BoolVar(&force, "force", false, "replace FILE if it exists")
+	cmd.Flags().BoolVar(&logs.options.Anonymize, "anonymize", false, "also replace the names of objects, namespaces and hosts")
+	cobra.CheckErr(cmd.MarkFlagRequired("output"))
+	return cmd
+}
+
+// checkScenarioOutput refuses before a long log is read rather than after.
+func checkScenarioOutput(output string, inputs []string, force bool) error {
+	existing, err := os.Stat(output)
+	switch {
+	case output == "-" || errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case existing.IsDir():
+		return fmt.Errorf("%s is a folder; -o takes the name of a file", output)
+	case !existing.Mode().IsRegular():
+		return nil // such as /dev/stdout
+	}
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(info, existing) {
+			return fmt.Errorf("%s is also the input; name another file", output)
+		}
+	}
+	if !force {
+		return fmt.Errorf("%s exists; name another file, or add --force", output)
+	}
+	return nil
+}
+
+// saveScenario leaves neither half a new file nor half an old one if the writing fails.
+func saveScenario(path string, s *scenarios.Scenario, replace bool) error {
+	target, mode := path, os.O_WRONLY|os.O_CREATE|os.O_EXCL
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		mode = os.O_WRONLY
+	} else if replace {
+		target = filepath.Join(filepath.Dir(path), fmt.Sprintf(".%s.%d", filepath.Base(path), os.Getpid()))
+	}
+	f, err := os.OpenFile(target, mode, 0o666)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	if err = errors.Join(scenarios.Write(f, s), f.Close()); err == nil && target != path {
+		err = os.Rename(target, path)
+	}
+	if err != nil && mode&os.O_CREATE != 0 {
+		os.Remove(target)
+	}
+	return err
+}

@@ -1,0 +1,92 @@
+package extract
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
+)
+
+// Others returns every scenario but that of the chosen part.
+func (l *Log) Others(chosen *Part) []*evidence.Scenario {
+	var all []*evidence.Scenario
+	for _, p := range l.Parts {
+		if p != chosen {
+			all = append(all, p.Scenario)
+		}
+		if p.Rest != nil {
+			all = append(all, p.Rest)
+		}
+	}
+	return all
+}
+
+// Warnings says what a user must know before trusting the chosen part.
+func (l *Log) Warnings(chosen *Part, byDefault bool) []string {
+	var warnings []string
+	open := 0
+	for _, p := range l.Parts {
+		if !p.Merged {
+			open++
+		}
+	}
+	if open > 1 && byDefault {
+		warnings = append(warnings, fmt.Sprintf(
+			"the log holds %d members or starts; taking member %s, start %d, which has the most slow requests (choose with --member and --start; 'replay show' lists them)",
+			open, chosen.Member, chosen.Start))
+	}
+	for _, place := range l.Lines.DamagedAt {
+		warnings = append(warnings, place+": looks like a slow request, but was not understood")
+	}
+	if more := l.Lines.Damaged - len(l.Lines.DamagedAt); more > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d more lines look like slow requests, but were not understood", more))
+	}
+	if len(chosen.Scenario.Requests) == 0 {
+		warnings = append(warnings, "the log has no slow request")
+	}
+	for _, note := range chosen.Scenario.Notes {
+		if strings.Contains(note, "-v=2") || strings.Contains(note, "dropped lines") {
+			warnings = append(warnings, note)
+		}
+	}
+	return warnings
+}
+
+// Listed is a request with the part that logged it.
+type Listed struct {
+	*evidence.Request
+	Part *Part
+}
+
+// Requests lists each request of every member and start once. Every member applies a write, so
+// it is listed under the member that was called, with the longest time that any of them logged.
+func (l *Log) Requests(chosen *Part) []Listed {
+	var all []Listed
+	byID := map[uint64]int{}
+	for _, p := range l.Parts {
+		s := p.Scenario
+		if p.Merged && !chosen.Merged {
+			s = p.Rest
+		} else if chosen.Merged && s.Source == evidence.SourceEtcd {
+			continue
+		}
+		for i := range s.Requests {
+			this := Listed{&s.Requests[i], p}
+			first, seen := byID[this.ID]
+			if !seen || all[first].Part.Member == p.Member {
+				if this.ID != 0 && len(l.Parts) > 1 {
+					byID[this.ID] = len(all)
+				}
+				all = append(all, this)
+				continue
+			}
+			longest := max(this.Duration, all[first].Duration)
+			if this.Duration > this.Apply {
+				all[first] = this
+			}
+			r := *all[first].Request
+			r.Duration, all[first].Request = longest, &r
+		}
+	}
+	return all
+}
