@@ -19,7 +19,11 @@ func contrastBlocks(ct results.Contrast) []doc.Block {
 		return []doc.Block{doc.Subheading(title), doc.Text("There are no valid runs to compare.")}
 	}
 	first := ct.Effects[0]
-	title += fmt.Sprintf(", from %d and %d valid runs", len(first.ArmValues), len(first.BaseValues))
+	if len(first.ArmValues) == len(first.BaseValues) {
+		title += fmt.Sprintf(", from %s of each", phrase.Counted(len(first.ArmValues), "valid run"))
+	} else {
+		title += fmt.Sprintf(", from %d and %d valid runs", len(first.ArmValues), len(first.BaseValues))
+	}
 	blocks := []doc.Block{doc.Subheading(title), effectsTable(ct, true)}
 	if len(ct.Differences) > 0 {
 		blocks = append(blocks, doc.Subheading("What differs"), doc.List(ct.Differences))

@@ -107,7 +107,7 @@ func TestStoredHistory(t *testing.T) {
 
 func TestNodesPage(t *testing.T) {
 	var dirs []string
-	for _, pattern := range []string{"001-*", "004-*", "005-*", "002-*"} {
+	for _, pattern := range []string{"001-*", "004-*", "006-*", "008-*"} {
 		found, _ := filepath.Glob(filepath.Join("../testdata/comparison-v1", pattern))
 		dirs = append(dirs, found...)
 	}
@@ -117,7 +117,7 @@ func TestNodesPage(t *testing.T) {
 	}
 	file := comparisonFiles(t, func(dir string) error { return WriteNodes(dir, n) })
 	for _, name := range []string{"report.html", "summary.md", "summary.json"} {
-		if !bytes.Contains(file(name), []byte("1 outlier among 4 nodes: 002-")) {
+		if !bytes.Contains(file(name), []byte("1 outlier among 4 nodes: 008-")) {
 			t.Errorf("%s does not mark the slow node: %s", name, n.Headline)
 		}
 	}

@@ -64,8 +64,8 @@ func nodesBlocks(n *results.Nodes) []doc.Block {
 	for _, warning := range n.Warnings {
 		blocks = append(blocks, doc.Callout{Tone: doc.Warn, Text: warning})
 	}
-	return append(blocks, table, doc.Note("From a run or two on each node, close ranks are noise. An outlier is at least twice as slow as the middle node, "+
-		"and far outside the spread of the rest. Run it again before you act. A short run on an idle disk clears no node."))
+	return append(blocks, table, doc.Note("From a run or two on each node, close ranks are noise. An outlier is four times as slow as the middle node, "+
+		"or twice and far outside the spread of the rest. Run it again before you act. A short run on an idle disk clears no node."))
 }
 
 func nodesChart(n *results.Nodes) *chart.Chart {

@@ -213,7 +213,8 @@ func TestHighOutliers(t *testing.T) {
 	}{
 		{[]float64{2, 2.2, 9, 1.9, 0.1}, []bool{false, false, true, false, false}},
 		{[]float64{2, 2, 2.5}, []bool{false, false, false}},
-		{[]float64{1, 2, 4, 8, 16}, []bool{false, false, false, false, false}},
+		{[]float64{1, 2, 3, 5, 9}, []bool{false, false, false, false, false}},
+		{[]float64{1, 2, 9}, []bool{false, false, true}},
 		{[]float64{1, 100}, []bool{false, false}},
 	} {
 		if got := HighOutliers(test.values, 2); !slices.Equal(got, test.want) {
