@@ -77,7 +77,7 @@ func startBrowser(t *testing.T) context.Context {
 }
 
 // browse opens a page on a laptop, on a phone and in print, and returns everything that is wrong.
-func browse(t *testing.T, browser context.Context, path string) []string {
+func browse(browser context.Context, t *testing.T, path string) []string {
 	tab, closeTab := chromedp.NewContext(browser)
 	defer closeTab()
 	must := func(err error) {
@@ -145,7 +145,8 @@ func TestPagesInABrowser(t *testing.T) {
 	a, b, c := storeOn(t, nodes, "node-a", 1), storeOn(t, nodes, "node-b", 1), storeOn(t, nodes, "node-c", 1)
 	for name, stored := range map[string][]string{
 		"run":        {runs},
-		"comparison": {a, b},
+		"comparison": {"../testdata/comparison-v1"},
+		"unpaired":   {a, b},
 		"nodes":      {a, b, c},
 		"history":    {"../testdata/history-v1.jsonl"},
 	} {
@@ -154,7 +155,7 @@ func TestPagesInABrowser(t *testing.T) {
 			if err := report.Redraw(stored, out, io.Discard); err != nil {
 				t.Fatal(err)
 			}
-			for _, fault := range browse(t, browser, filepath.Join(out, "report.html")) {
+			for _, fault := range browse(browser, t, filepath.Join(out, "report.html")) {
 				t.Error(fault)
 			}
 		})
@@ -165,6 +166,6 @@ func TestPagesInABrowser(t *testing.T) {
 		if err := os.WriteFile(path, []byte(`<!doctype html><p style="width: 500px">`+markup), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		checkText(t, strings.Join(browse(t, browser, path), "\n"), "request: ", "console: ", "phone: the page scrolls", "!laptop: the page scrolls")
+		checkText(t, strings.Join(browse(browser, t, path), "\n"), "request: ", "console: ", "phone: the page scrolls", "!laptop: the page scrolls")
 	})
 }

@@ -58,7 +58,7 @@ func TestWhatAReportMaySay(t *testing.T) {
 			"1 of 400 requests took over 100 ms", "Writes over 100 ms: 0 of 100 here", "the disk hardly explains", "!no stall",
 		}},
 		{"invalid", stalledRun, func(m *madeRun) { loseLease(m); m.run.Invalid = []string{"a watch missed an event"} }, verdict.Invalid, []string{
-			"INVALID RUN, no verdict", "A watch missed an event.", "tail against tail (INVALID RUN)", "not judged", "!LOST", "!came back", noLeases,
+			"INVALID RUN, no verdict", "A watch missed an event.", "tail against tail (INVALID RUN)", "not judged", "!LOST", "!were reproduced", noLeases,
 		}},
 		{"partial", idleRun, func(m *madeRun) {
 			m.run.Partial, m.run.Elapsed, m.samples = "interrupted", seconds(5), m.samples[:100]
@@ -97,7 +97,7 @@ func TestWhatAReportMaySay(t *testing.T) {
 		{"master lease ran out", idleRun, func(m *madeRun) {
 			stall(m)
 			m.run.Leases = append(m.run.Leases, results.Lease{Holder: "master lease", Kind: "master", Worst: millis(9000), Deadline: millis(5000), Lost: true})
-		}, verdict.LeaseLost, []string{"no leader lost its lease", "master lease RAN OUT", "Closest to losing its lease: kube-scheduler"}},
+		}, verdict.LeaseLost, []string{"no leader lost its lease", "master lease RAN OUT", "Tightest lease that held: kube-scheduler"}},
 		{"lease kept", idleRun, func(m *madeRun) { stall(m); m.run.Leases[0].Worst = millis(2070) }, verdict.Survived, []string{
 			"no lease was lost", "2.07 s of the 10 s allowed", "5/3/1 timers, a renewal of 2.07 s would use 69%",
 		}},
@@ -114,13 +114,13 @@ func TestWhatAReportMaySay(t *testing.T) {
 			}
 		}, verdict.Survived, []string{"WAL syncs took 24 ms on average and 16-32 ms at worst; while it rested, 0.5 ms", "wrote 200 MB in 1 burst"}},
 		{"logged stalls", stalledRun, func(*madeRun) {}, verdict.Survived, []string{
-			"UTC\n\n## Reproduction\n\n**2 of 4 logged requests (50%) came back within 25%", "plots/reproduction.png",
+			"UTC\n\n## Reproduction\n\n**2 of 4 logged requests (50%) were reproduced within 25%", "plots/reproduction.png",
 			"| range /c | 4.2 s | 300 ms | 1 ms | it did not wait", "| txn /d | 9.1 s | 800 ms | 2 ms | no hold was fitted",
 		}},
 		{"a logged request that was not sent", stalledRun, func(m *madeRun) {
 			m.samples = slices.DeleteFunc(m.samples, func(s results.Sample) bool { return s.Key == "/a" })
 		}, verdict.Survived, []string{"1 of 4 logged requests", "it was not sent"}},
-		{"scaled stalls", stalledRun, func(m *madeRun) { m.run.Faults.StallScale = 2 }, verdict.Survived, []string{"2 times their length", "!came back"}},
+		{"scaled stalls", stalledRun, func(m *madeRun) { m.run.Faults.StallScale = 2 }, verdict.Survived, []string{"2 times their length", "!were reproduced"}},
 		{"steady soak", idleRun, func(m *madeRun) { soak(m, 2.5) }, verdict.NoStall, []string{"No lasting slowdown", "made-drift.png"}},
 		{"spent burst credit", idleRun, func(m *madeRun) { soak(m, 9) }, verdict.Slow, []string{"Writes slowed from about 80 s on", "!no stall"}},
 	} {

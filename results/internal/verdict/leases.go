@@ -33,7 +33,7 @@ func (v *Verdict) sayLeases(r *summary.Run) {
 	}
 	kept := func(l *summary.Lease) bool { return !l.Lost && !l.Health() }
 	if l := pick(r.Leases, kept, func(l *summary.Lease) float64 { return -l.Used }); l != nil {
-		v.say("Closest to losing its lease: %s, whose slowest renewal took %s of the %s allowed (%s).",
+		v.say("Tightest lease that held: %s, whose slowest renewal took %s of the %s allowed (%s).",
 			l.Holder, phrase.Time(l.Worst), phrase.Time(l.Deadline), timers(l))
 	}
 	switch l := pick(r.Leases, kept, func(l *summary.Lease) float64 { return -l.UsedIfTight }); {

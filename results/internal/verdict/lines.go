@@ -47,7 +47,7 @@ func (v *Verdict) sayBaseline(r *summary.Run) {
 
 // Reproduction spells a score.
 func Reproduction(score summary.Score) string {
-	return fmt.Sprintf("%s of %s (%s) came back within 25%% of production's time",
+	return fmt.Sprintf("%s of %s (%s) were reproduced within 25%% of their time in production",
 		phrase.Count(score.Within), phrase.Counted(score.Requests, "logged request"), phrase.Percent(score.Share()))
 }
 

@@ -43,6 +43,7 @@ func (d *Document) HTML() ([]byte, error) {
 		"part":     func(h Heading) int { return slices.Index(headings, h) + 1 },
 		"figures":  Table.figures,
 		"stacked":  Table.stacked,
+		"filled":   func(r Row, column int) bool { return r.cell(column) != "" && r.cell(column) != Absent },
 		"cell":     Row.cell,
 		"wide":     inline(chart.Wide),
 		"narrow":   inline(chart.Narrow),

@@ -38,10 +38,10 @@ const phoneColumns = 58
 func (t Table) stacked() bool {
 	total := 0
 	for column, figure := range t.figures() {
-		// Text wraps between words, and a figure does not.
+		// Text wraps between words, but a figure or a short name should not.
 		unbroken := strings.Fields(t.Head[column])
 		for _, row := range t.Rows {
-			if figure {
+			if figure || column == 0 && len(row.cell(0)) <= 20 {
 				unbroken = append(unbroken, row.cell(column))
 			} else {
 				unbroken = append(unbroken, strings.Fields(row.cell(column))...)
