@@ -29,7 +29,7 @@ func TestProbeIsBoundedAndLeavesNothing(t *testing.T) {
 func BenchmarkProbe(b *testing.B) {
 	var all []time.Duration
 	for b.Loop() {
-		times, err := Run(b.Context(), b.TempDir())
+		times, err := Run(b.Context(), ".")
 		if err != nil {
 			b.Fatal(err)
 		}
