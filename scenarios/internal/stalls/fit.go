@@ -15,7 +15,7 @@ const (
 	lead = time.Millisecond
 	// commitLead starts a hold on the database early enough for the commit that stalled.
 	commitLead = 135 * time.Millisecond
-	// effort bounds the calls that are simulated for one log, which is about a second's work.
+	// effort bounds the calls that are simulated for one log, which is a second or two of work.
 	effort = 12_000_000
 	// maxCalls is the largest episode that is fitted. A larger one is held as it was found.
 	maxCalls = 2000
@@ -37,12 +37,12 @@ func Fit(s *evidence.Scenario, requests []schedule.Request, scale float64) []evi
 			all = append(all, stretch(h, h.from, scale))
 		}
 	}
-	episodes := episodesOf(recovered)
+	episodes, timed := episodesOf(recovered), timedSyncs(s)
 	for _, stalls := range episodes {
 		whole := span{stalls[0].from, stalls[len(stalls)-1].to}
 		holds := asFound(stalls)
 		if calls := callsAround(requests, whole); len(calls) > 0 {
-			holds = newSearch(calls, stalls, s.Threshold.Duration()).run(holds, effort/len(episodes))
+			holds = newSearch(calls, stalls, timed.touching(whole), s.Threshold.Duration()).run(holds, effort/len(episodes))
 		}
 		for _, h := range holds {
 			all = append(all, stretch(h, whole.from, scale))
@@ -59,6 +59,15 @@ func Fit(s *evidence.Scenario, requests []schedule.Request, scale float64) []evi
 		}
 	}
 	return stalls
+}
+
+// timedSyncs does not join syncs that follow each other closely: there was a release between.
+func timedSyncs(s *evidence.Scenario) cover {
+	var syncs []span
+	for _, sync := range s.SlowSyncs {
+		syncs = append(syncs, span{sync.T.Duration() + lead, sync.T.Duration() + sync.Duration.Duration() - lead})
+	}
+	return union(syncs, 0)
 }
 
 func among(found []evidence.Stall, h hold) bool {
@@ -131,7 +140,8 @@ func callsAround(requests []schedule.Request, episode span) (calls []call) {
 			anyLogged = true
 		}
 		for _, link := range r.After {
-			if link -= first; link >= 0 && link < i {
+			// A call that timed out ended whatever the disk did.
+			if link -= first; link >= 0 && link < i && !calls[link].timedOut {
 				c.links++
 				calls[link].next = append(calls[link].next, i)
 			}

@@ -31,7 +31,7 @@ func TestThePipeline(t *testing.T) {
 		"two that touch": {[]hold{wal(0, 200), wal(200, 400)}, []time.Duration{201, 201, 401, 401, 150}},
 		"the database":   {[]hold{{span{0, 200 * ms}, evidence.FileDB}}, []time.Duration{1, 10, 21, 202, 202}},
 	} {
-		_, ends := simulate(calls, c.holds, trial{phase: 25 * ms, sync: ms})
+		_, ends := new(pipeline).run(calls, c.holds, trial{phase: 25 * ms, sync: ms})
 		for i := range ends {
 			ends[i] /= ms
 		}
@@ -49,7 +49,7 @@ func TestAnEpisodeOfThreeSyncsGetsThreeHolds(t *testing.T) {
 		holds = append(holds, holdOf(stall))
 	}
 	calls := callsAround(plan, span{1000 * ms, 2400 * ms})
-	due, ends := simulate(calls, holds, trial{sync: ms})
+	due, ends := new(pipeline).run(calls, holds, trial{sync: ms})
 	for i, c := range calls {
 		if took := ends[i] - due[i]; (took - c.logged).Abs() > c.logged/20 {
 			t.Errorf("%v in place of %v under %s", took, c.logged, describe(got))
@@ -73,5 +73,14 @@ func TestAStallWrittenByHandIsHeldAsItStands(t *testing.T) {
 	s.Stalls[0].Duration = lasting(9000)
 	if got := describe(Fit(s, plan, 1)); got != "1000-10000:wal" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestASyncThatEtcdTimedIsNeverCut(t *testing.T) {
+	// Only a release at 4 s would bring back the first request's time.
+	s, plan := planned(txn(1000, 3000, 0), txn(2000, 11_000, 0))
+	s.SlowSyncs = []evidence.SlowSync{{T: at(1000), Duration: lasting(12_000)}}
+	if got := Fit(s, plan, 1); len(got) != 1 || got[0].Duration < lasting(11_950) {
+		t.Errorf("got %s", describe(got))
 	}
 }

@@ -1,6 +1,7 @@
 package stalls
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -48,29 +49,39 @@ type pipeline struct {
 	now       time.Duration
 	due, ends []time.Duration
 	links     []int
-	unsent    []int // by due time
+	// arrivals is in order of due time, and the first arrived of them have reached etcd.
+	arrivals []int
+	arrived  int
 
-	queued, syncing, synced []int
-	syncEnd                 time.Duration
-	committed, applied      int
+	// writes is the raft log. The counts are of how many have got how far.
+	writes                      []int
+	applied, committed, batched int
+	syncEnd                     time.Duration
 
-	readers, round, agreed []int
-	roundAnswer            time.Duration
-	roundIndex             int
+	// Of readers, those from answered up to asking are in the round under way.
+	readers          []int
+	answered, asking int
+	roundAnswer      time.Duration
+	roundIndex       int
+	// agreed wait only for the database.
+	agreed []int
 
 	dirty           bool
 	tick, commitEnd time.Duration
 }
 
-// simulate returns when each call was due and when it ended. Calls must be in order of time.
-func simulate(calls []call, holds []hold, t trial) (due, ends []time.Duration) {
-	p := pipeline{
+// run returns when each call was due and when it ended, in slices that the next run reuses.
+// Calls must be in order of time.
+func (p *pipeline) run(calls []call, holds []hold, t trial) (due, ends []time.Duration) {
+	*p = pipeline{
 		calls: calls, holds: holds, trial: t, now: calls[0].at, tick: calls[0].at + t.phase, commitEnd: -never,
-		due: make([]time.Duration, len(calls)), ends: make([]time.Duration, len(calls)), links: make([]int, len(calls)),
+		due: p.due[:0], ends: p.ends[:0], links: p.links[:0], arrivals: p.arrivals[:0],
+		writes: p.writes[:0], readers: p.readers[:0], agreed: p.agreed[:0],
 	}
 	for i, c := range calls {
-		if p.due[i], p.links[i] = c.at, c.links; c.links == 0 {
-			p.unsent = append(p.unsent, i)
+		p.due, p.ends, p.links = append(p.due, c.at), append(p.ends, never), append(p.links, c.links)
+		if c.links == 0 {
+			p.arrivals = append(p.arrivals, i)
 		}
 	}
 	for ; p.now < never; p.now = p.nextEvent() {
@@ -84,10 +95,10 @@ func simulate(calls []call, holds []hold, t trial) (due, ends []time.Duration) {
 
 func (p *pipeline) nextEvent() time.Duration {
 	next := never
-	if len(p.unsent) > 0 {
-		next = p.due[p.unsent[0]] + p.lag
+	if p.arrived < len(p.arrivals) {
+		next = p.due[p.arrivals[p.arrived]] + p.lag
 	}
-	if len(p.syncing) > 0 {
+	if p.syncing() {
 		next = min(next, p.syncEnd)
 	}
 	if p.commitEnd > p.now {
@@ -100,11 +111,11 @@ func (p *pipeline) nextEvent() time.Duration {
 }
 
 func (p *pipeline) arrive() {
-	for len(p.unsent) > 0 && p.due[p.unsent[0]]+p.lag <= p.now {
-		i := p.unsent[0]
-		switch p.unsent = p.unsent[1:]; {
+	for p.arrived < len(p.arrivals) && p.due[p.arrivals[p.arrived]]+p.lag <= p.now {
+		i := p.arrivals[p.arrived]
+		switch p.arrived++; {
 		case p.calls[i].write:
-			p.queued = append(p.queued, i)
+			p.writes = append(p.writes, i)
 		case p.calls[i].local:
 			p.agreed = append(p.agreed, i)
 		default:
@@ -113,13 +124,14 @@ func (p *pipeline) arrive() {
 	}
 }
 
+func (p *pipeline) syncing() bool { return p.committed < p.batched }
+
 func (p *pipeline) raft() {
-	if len(p.syncing) > 0 && p.syncEnd <= p.now {
-		p.committed += len(p.syncing)
-		p.synced, p.syncing = append(p.synced, p.syncing...), nil
+	if p.syncing() && p.syncEnd <= p.now {
+		p.committed = p.batched
 	}
-	if len(p.syncing) == 0 && len(p.queued) > 0 {
-		p.syncing, p.queued, p.syncEnd = p.queued, nil, p.syncFrom(p.now, evidence.FileWAL)
+	if !p.syncing() && p.batched < len(p.writes) {
+		p.batched, p.syncEnd = len(p.writes), p.syncFrom(p.now, evidence.FileWAL)
 	}
 }
 
@@ -128,10 +140,9 @@ func (p *pipeline) backend() {
 		p.commit()
 		p.tick = p.commitEnd + commitInterval
 	}
-	for len(p.synced) > 0 && p.commitEnd <= p.now {
-		i := p.synced[0]
-		p.synced, p.dirty = p.synced[1:], true
-		p.applied++
+	for p.applied < p.committed && p.commitEnd <= p.now {
+		i := p.writes[p.applied]
+		p.applied, p.dirty = p.applied+1, true
 		if p.tick <= p.now { // the ticks that found nothing to commit
 			p.tick += ((p.now-p.tick)/commitInterval + 1) * commitInterval
 		}
@@ -149,14 +160,14 @@ func (p *pipeline) commit() {
 
 func (p *pipeline) reads() {
 	for range 2 { // a round may end, and the next both begin and end, at one instant
-		if len(p.round) == 0 {
-			p.round, p.readers, p.roundIndex, p.roundAnswer = p.readers, nil, p.committed, p.now
-			if len(p.syncing) > 0 {
+		if p.answered == p.asking {
+			p.asking, p.roundIndex, p.roundAnswer = len(p.readers), p.committed, p.now
+			if p.syncing() {
 				p.roundAnswer = p.syncEnd
 			}
 		}
 		if p.roundAnswer <= p.now && p.applied >= p.roundIndex {
-			p.agreed, p.round = append(p.agreed, p.round...), nil
+			p.agreed, p.answered = append(p.agreed, p.readers[p.answered:p.asking]...), p.asking
 		}
 	}
 	if p.commitEnd <= p.now {
@@ -172,8 +183,8 @@ func (p *pipeline) finish(i int, at time.Duration) {
 	for _, j := range p.calls[i].next {
 		p.due[j] = max(p.due[j], at)
 		if p.links[j]--; p.links[j] == 0 {
-			place, _ := slices.BinarySearchFunc(p.unsent, p.due[j], func(k int, due time.Duration) int { return int(p.due[k] - due) })
-			p.unsent = slices.Insert(p.unsent, place, j)
+			place, _ := slices.BinarySearchFunc(p.arrivals[p.arrived:], p.due[j], func(k int, due time.Duration) int { return cmp.Compare(p.due[k], due) })
+			p.arrivals = slices.Insert(p.arrivals, p.arrived+place, j)
 		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 	strayCost = 300
 	// noiseCost is for an inferred request that becomes slow enough to have been logged.
 	noiseCost = 15
+	// closeCost is that of a time within 3%.
+	closeCost = 10
 
 	// flush is a gap between holds that lets out everything that waits.
 	flush     = 8 * time.Millisecond
@@ -28,21 +30,32 @@ type search struct {
 	calls     []call
 	stalls    []hold
 	threshold time.Duration
+	// timed is where etcd itself timed one unbroken WAL sync.
+	timed cover
+	// must and may are when each of the two files has to be held, and can be, to agree with stalls.
+	must, may [2]cover
+	// goodEnough is the cost below which the search stops.
+	goodEnough int
+	model      pipeline
 	// instants are where a hold may usefully begin or end.
 	instants []time.Duration
 	trials   []trial
 	random   *rand.Rand
 }
 
-func newSearch(calls []call, stalls []hold, threshold time.Duration) *search {
+func newSearch(calls []call, stalls []hold, timed cover, threshold time.Duration) *search {
 	const ms, µs = time.Millisecond, time.Microsecond
 	s := &search{
-		calls: calls, stalls: stalls, threshold: max(threshold, slow), random: rand.New(rand.NewPCG(1, 2)),
+		calls: calls, stalls: stalls, timed: timed, goodEnough: holdCost * len(stalls),
+		threshold: max(threshold, slow), random: rand.New(rand.NewPCG(1, 2)),
 		trials: []trial{
 			{5 * ms, 300 * µs, 300 * µs}, {55 * ms, 1500 * µs, 500 * µs}, {30 * ms, 600 * µs, 2 * ms},
 			{80 * ms, 400 * µs, 800 * µs}, {18 * ms, 3 * ms, 1200 * µs}, {68 * ms, 800 * µs, 400 * µs},
 			{43 * ms, 200 * µs, 3 * ms}, {93 * ms, 1000 * µs, 600 * µs},
 		},
+	}
+	for i, file := range files() {
+		s.must[i], s.may[i] = coverOf(stalls, file, false), coverOf(asFound(stalls), file, true)
 	}
 	for _, h := range asFound(stalls) {
 		s.instants = append(s.instants, h.from, h.to)
@@ -50,6 +63,7 @@ func newSearch(calls []call, stalls []hold, threshold time.Duration) *search {
 	for _, c := range calls {
 		if c.logged > 0 {
 			s.instants = append(s.instants, c.at-lead, c.at+c.logged)
+			s.goodEnough += closeCost
 		}
 	}
 	slices.Sort(s.instants)
@@ -65,6 +79,9 @@ func (s *search) run(holds []hold, budget int) []hold {
 	starts := s.starts(holds)
 	best := fitted{holds, s.cost(holds)}
 	for _, start := range starts {
+		if best.cost <= s.goodEnough {
+			break
+		}
 		if got := s.anneal(start, rounds/2/len(starts), missCost/2); got.cost < best.cost {
 			best = got
 		}
@@ -108,7 +125,7 @@ func (s *search) starts(found []hold) [][]hold {
 func (s *search) anneal(holds []hold, rounds, heat int) fitted {
 	now := fitted{holds, s.cost(holds)}
 	best := now
-	for left := rounds; left > 0; left-- {
+	for left := rounds; left > 0 && best.cost > s.goodEnough; left-- {
 		changed := s.change(now.holds)
 		slack := s.random.IntN(heat*left/rounds+1) * s.random.IntN(100) / 100
 		if cost := s.cost(changed); cost <= now.cost+slack {
@@ -124,7 +141,7 @@ func (s *search) anneal(holds []hold, rounds, heat int) fitted {
 func (s *search) cost(holds []hold) int {
 	total := 0
 	for _, t := range s.trials {
-		due, ends := simulate(s.calls, holds, t)
+		due, ends := s.model.run(s.calls, holds, t)
 		for i, c := range s.calls {
 			if took := ends[i] - due[i]; c.logged > 0 {
 				total += c.cost(took)
@@ -133,8 +150,23 @@ func (s *search) cost(holds []hold) int {
 			}
 		}
 	}
-	return total/len(s.trials) + holdCost*len(holds) + s.stray(holds)
+	return total/len(s.trials) + holdCost*len(holds) + s.stray(holds) + s.broken(holds)*missCost*len(s.calls)
 }
+
+// broken counts the timed syncs that no one hold covers. Letting one go early could save a
+// lease that production lost.
+func (s *search) broken(holds []hold) (n int) {
+	for _, sync := range s.timed {
+		if !slices.ContainsFunc(holds, func(h hold) bool {
+			return h.file != evidence.FileDB && h.from <= sync.from+together && h.to >= sync.to-together
+		}) {
+			n++
+		}
+	}
+	return n
+}
+
+func files() [2]evidence.File { return [2]evidence.File{evidence.FileWAL, evidence.FileDB} }
 
 // cost grows slowly with the error up to 18%, and steeply to a whole miss at 27%.
 func (c call) cost(took time.Duration) int {
@@ -149,9 +181,9 @@ func (c call) cost(took time.Duration) int {
 // It counts by the second too, so that a long stall keeps its length: leases depend on that.
 func (s *search) stray(holds []hold) int {
 	var apart, total time.Duration
-	for _, file := range []evidence.File{evidence.FileWAL, evidence.FileDB} {
-		held, must, may := coverOf(holds, file, true), coverOf(s.stalls, file, false), coverOf(asFound(s.stalls), file, true)
-		for _, rest := range append(must.without(held), held.without(may)...) {
+	for i, file := range files() {
+		held := coverOf(holds, file, true)
+		for _, rest := range append(s.must[i].without(held), held.without(s.may[i])...) {
 			apart += rest.length()
 		}
 	}
