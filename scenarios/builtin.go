@@ -17,3 +17,20 @@ func Builtin() []string {
 	}
 	return names
 }
+
+// about describes a production start-up. The files cannot: they are extracted, and never edited.
+func about(name string) string {
+	switch name {
+	case "cilium-rollout":
+		return "A start-up and the first five minutes, as Cilium rolls out"
+	case "envoy-crds":
+		return "A start-up that installs Envoy Gateway's large CRDs"
+	case "gateway-crds":
+		return "A start-up that installs the Gateway API's CRDs"
+	case "lease-stalls":
+		return "Stalls of seconds that hit the leader-election leases"
+	case "static-pods":
+		return "A stall as the node and its static pods are registered"
+	}
+	return ""
+}

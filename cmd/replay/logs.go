@@ -7,7 +7,16 @@ import (
 )
 
 func logCommands(con console) []*cobra.Command {
-	return []*cobra.Command{newShowCommand(con), newExtractCommand(con)}
+	return []*cobra.Command{newListCommand(con), newShowCommand(con), newExtractCommand(con)}
+}
+
+func newListCommand(con console) *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List the built-in scenarios",
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return scenarios.WriteBuiltin(con.out) },
+	}
 }
 
 func newShowCommand(con console) *cobra.Command {
@@ -33,7 +42,7 @@ SCENARIO may also be several logs, a folder of logs, or - for standard input.`,
 			case asJSON:
 				return reading.WriteJSON(con.out)
 			case !asPlan:
-				return reading.WriteJSON(con.out)
+				return reading.WriteText(con.out)
 			}
 			plan, err := scenarios.NewPlan(reading.Scenario, scenarios.PlanOptions{})
 			if err != nil {

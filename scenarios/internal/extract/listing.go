@@ -3,9 +3,18 @@ package extract
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
 )
+
+// Begins is the date of the part's time 0, in UTC or, if the log names no zone, in its own time.
+func (p *Part) Begins() string {
+	if p.undated {
+		return time.Unix(0, p.zero).UTC().Format(time.Stamp)
+	}
+	return time.Unix(0, p.zero).UTC().Format(time.DateTime)
+}
 
 // Others returns every scenario but that of the chosen part.
 func (l *Log) Others(chosen *Part) []*evidence.Scenario {

@@ -34,6 +34,8 @@ type Part struct {
 	// alias is etcd's --name, where Member is its pod or host.
 	alias string
 	zero  int64
+	// undated means that no line had a year, so that zero has one that is made up.
+	undated bool
 	// For each request of a kube-apiserver: whether it timed the storage layer, and whether an
 	// etcd's part accounts for it.
 	stored, matched []bool
@@ -41,6 +43,7 @@ type Part struct {
 
 // Finish builds the scenarios.
 func (r *Reader) Finish() (*Log, error) {
+	undated := r.dated == 0
 	members, err := r.members()
 	if err != nil {
 		return nil, err
@@ -63,7 +66,7 @@ func (r *Reader) Finish() (*Log, error) {
 			} else if p, err = r.etcdPart(m, events); err != nil {
 				return nil, err
 			}
-			p.Member, p.alias, p.Start = title, m.name, i+1
+			p.Member, p.alias, p.Start, p.undated = title, m.name, i+1, undated
 			parts[m.program] = append(parts[m.program], p)
 			requests += len(p.Scenario.Requests)
 		}

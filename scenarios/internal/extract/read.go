@@ -7,6 +7,7 @@ package extract
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"time"
 
@@ -102,7 +103,7 @@ func (r *Reader) line(l *unwrap.Line) {
 	}
 	s := r.stream(l)
 	if s.dated == 0 && !l.Time.Yearless {
-		s.dated = l.Time.Nanos
+		s.dated, r.dated = l.Time.Nanos, cmp.Or(r.dated, l.Time.Nanos)
 	}
 	place := event.Place{File: int32(len(r.files) - 1), Line: uint32(l.Number)}
 	e, from := event.Event{Place: place}, etcd
