@@ -20,8 +20,9 @@ type progress struct {
 	con      console
 	terminal bool
 	bar      *progressbar.ProgressBar
-	// label and printed are those of the last plain line.
+	// The rest describes the last plain line.
 	label   string
+	onClock bool
 	printed time.Time
 }
 
@@ -38,9 +39,10 @@ func (p *progress) update(label string, now replay.Progress) {
 		text += fmt.Sprintf(", %.0f s", now.Done.Seconds())
 	}
 	if !p.terminal {
-		if label != p.label || time.Since(p.printed) >= lineEvery {
+		onClock := now.Total > 0 || now.Done > 0
+		if label != p.label || onClock && !p.onClock || time.Since(p.printed) >= lineEvery {
 			p.con.notef("%s", text)
-			p.label, p.printed = label, time.Now()
+			p.label, p.onClock, p.printed = label, onClock, time.Now()
 		}
 		return
 	}

@@ -107,7 +107,13 @@ func (f *runFlags) plans(ctx context.Context, con console, names []string) ([]*s
 		if err != nil {
 			return nil, err
 		}
-		plan, err := scenarios.NewPlan(scenario, scenarios.PlanOptions{Duration: soak})
+		plan, err := scenarios.NewPlan(scenario, scenarios.PlanOptions{})
+		if err == nil && soak > 0 {
+			if soak < plan.End {
+				return nil, exitf(exitUsage, "--duration %v is shorter than %s itself", f.duration, scenario.Name)
+			}
+			plan, err = scenarios.NewPlan(scenario, scenarios.PlanOptions{Duration: soak})
+		}
 		if err != nil {
 			return nil, err
 		}

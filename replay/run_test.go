@@ -1,0 +1,68 @@
+package replay_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/etcdreplay/etcd-replay/replay"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
+)
+
+func quickStart() []string { return []string{"heartbeat-interval=10", "election-timeout=100"} }
+
+// checkStore fails on any reason for invalidity but lateness, which is the test machine's affair.
+func checkStore(t *testing.T, run *results.Run) {
+	t.Helper()
+	for _, reason := range append(run.Invalid, run.Warnings...) {
+		if strings.Contains(reason, "store") || strings.Contains(reason, "watch") || strings.Contains(reason, "compare") {
+			t.Error(reason)
+		}
+	}
+}
+
+func TestEveryProductionScenarioSendsEachLoggedRequestOnce(t *testing.T) {
+	for _, name := range []string{"cilium-rollout", "envoy-crds", "gateway-crds", "lease-stalls", "static-pods"} {
+		t.Run(name, func(t *testing.T) {
+			scenario, err := scenarios.Load(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			plan, err := scenarios.NewPlan(scenario, scenarios.PlanOptions{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			dir := t.TempDir()
+			run, err := replay.Run(t.Context(), plan, replay.Options{
+				Target: replay.Target{Dir: dir, EtcdFlags: quickStart()}, Out: filepath.Join(dir, "run"), Speed: results.MaxSpeed,
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			checkStore(t, run)
+			if run.Errors+run.Timeouts > 0 || run.Watches < 40 || run.Server.WALSync.Count == 0 || run.PlanDigest != plan.Digest {
+				t.Errorf("got %+v", run)
+			}
+			unsent := 0
+			for _, request := range scenario.Requests {
+				if !request.Internal {
+					unsent++
+				}
+			}
+			for sample, err := range run.Samples() {
+				if err != nil {
+					t.Fatal(err)
+				}
+				if sample.Origin == scenarios.OriginLogged {
+					if unsent--; (sample.Outcome == scenarios.OutcomeConflict) != (sample.LoggedOutcome == scenarios.OutcomeConflict) {
+						t.Errorf("ended otherwise than in production: %+v", sample)
+					}
+				}
+			}
+			if unsent != 0 {
+				t.Errorf("%d more requests were logged than sent", unsent)
+			}
+		})
+	}
+}
