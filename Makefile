@@ -45,7 +45,7 @@ compare: build ## compare disks [DIR='A B'] or versions [BASE= ETCD=] [SCENARIOS
 		$(call flag,speed,$(SPEED)) $(call flag,rounds,$(ROUNDS)) $(RESULTS) $(ARGS)
 
 nightly: build ## gate ETCD= against BASE= and add to the history [HISTORY= DIR= ROUNDS=]
-	@bin/replay nightly $(call flag,base,$(BASE)) $(TARGET) $(call flag,history,$(HISTORY)) \
+	@bin/replay nightly --gate $(call flag,base,$(BASE)) $(TARGET) $(call flag,history,$(HISTORY)) \
 		$(call flag,rounds,$(ROUNDS)) $(RESULTS) $(ARGS)
 
 headroom: build ## search for what a start-up survives [SCENARIOS=name DIR= ETCD=]

@@ -74,10 +74,10 @@ func (r *runner) describe(ctx context.Context) (err error) {
 		Scenario: r.plan.Scenario.Name, PlanDigest: r.plan.Digest, PlanNotes: r.plan.Notes,
 		Speed: r.opts.Speed, Soak: units.Seconds(0 * r.plan.End), ReplayVersion: buildinfo.Version(), Machine: host.Machine(),
 	}
-	if r.run.Faults, err = r.opts.faults(r.plan, r.opts.Speed); err != nil {
+	if r.binary, r.run.EtcdBuild, err = r.opts.prepare(ctx, r.plan, r.stage); err != nil {
 		return err
 	}
-	if r.binary, r.run.EtcdBuild, err = r.opts.prepare(ctx, r.plan, r.stage); err != nil {
+	if r.run.Faults, err = r.opts.faults(r.plan, r.opts.Speed); err != nil {
 		return err
 	}
 	if r.run.Disk, err = r.describeDisk(ctx, r.opts.dir(), "data"); err != nil {

@@ -1,9 +1,11 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/version"
@@ -64,7 +66,7 @@ func (t *Target) check(plan *scenarios.Plan) error {
 			return usagef("the stall at %v starts after %s has ended, at %v", stall.T.Duration(), plan.Scenario.Name, plan.End.Round(time.Millisecond))
 		}
 	}
-	if t.SyncDelay < 0 || t.Neighbor < 0 || t.StallScale < 0 {
+	if t.SyncDelay < 0 || t.Neighbor < 0 || t.StallScale < 0 || math.IsNaN(t.StallScale) {
 		return usagef("a sync delay, a neighbour's size and a stall scale cannot be negative")
 	}
 	if t.StallScale != 0 && !t.LoggedStalls {
@@ -86,21 +88,35 @@ func (t *Target) dir() string {
 // faults lists what is to be done to the disk, with the stalls on the run's clock.
 func (t *Target) faults(plan *scenarios.Plan, speed results.Speed) (results.Faults, error) {
 	f := results.Faults{LoggedStalls: t.LoggedStalls, SyncDelay: units.Millis(t.SyncDelay)}
-	if t.LoggedStalls {
-		if f.StallScale = t.StallScale; f.StallScale == 0 {
-			f.StallScale = 1
-		}
-		f.Stalls = scenarios.FitHolds(plan, f.StallScale)
-	}
-	f.Stalls = append(f.Stalls, t.Stalls...)
 	if speed == results.MaxSpeed && (t.LoggedStalls || len(t.Stalls) > 0) {
 		return f, usagef("a stall has a time, and at max speed there is no schedule: give a number as the speed")
 	}
-	for i := range f.Stalls {
-		f.Stalls[i].T = units.Seconds(speed.Scale(f.Stalls[i].T.Duration()))
+	if t.LoggedStalls {
+		f.StallScale = cmp.Or(t.StallScale, 1)
+		f.Stalls = episodesAtSpeed(scenarios.FitHolds(plan, f.StallScale), speed)
+	}
+	for _, stall := range t.Stalls {
+		stall.T = units.Seconds(speed.Scale(stall.T.Duration()))
+		f.Stalls = append(f.Stalls, stall)
 	}
 	f.Injector = t.Injector || t.LoggedStalls || len(f.Stalls) > 0 || t.SyncDelay > 0
 	return f, nil
+}
+
+// episodesAtSpeed moves each run of holds as one. Holds that were moved one by one would pile up,
+// and speed must not shorten a stall.
+func episodesAtSpeed(holds []scenarios.Stall, speed results.Speed) []scenarios.Stall {
+	const touching = 20 * time.Millisecond
+	var end, shift time.Duration
+	for i, hold := range holds {
+		start := hold.T.Duration()
+		if i == 0 || start > end+touching {
+			shift = speed.Scale(start) - start
+		}
+		end = max(end, start+hold.Duration.Duration())
+		holds[i].T += units.Seconds(shift)
+	}
+	return holds
 }
 
 func lastStallEnd(stalls []scenarios.Stall) (end time.Duration) {

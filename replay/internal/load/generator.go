@@ -20,8 +20,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
-// inFlight is how many requests wait at once when there is no schedule: at MaxSpeed and
-// while preloading.
+// inFlight is how many requests wait at once at MaxSpeed.
 const inFlight = 64
 
 // Config says what to send, and where.

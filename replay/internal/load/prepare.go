@@ -62,7 +62,7 @@ func (g *Generator) preload(ctx context.Context, progress func(stage string)) er
 		total += max(key.Versions, 1)
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(inFlight)
+	group.SetLimit(256)
 	var reported time.Time
 	for version, sent := 1, 0; len(left) > 0 && ctx.Err() == nil; version++ {
 		keys := left

@@ -99,7 +99,7 @@ func Verdicts(played []scenarios.Loop, records []Record, given map[string]scenar
 		_, stated := timersFor(loop, given)
 		verdict := results.Lease{
 			Key: scenarios.Key(loop.Key), Holder: loop.Name, Kind: string(loop.Kind),
-			Timers: describeTimers(loop), TimersAssumed: !stated && loop.Round[0].Origin != scenarios.OriginDeclared,
+			Timers: describeTimers(loop), TimersAssumed: !stated,
 			Rounds: record.Rounds, Worst: units.Millis(record.Worst), WorstAt: units.Seconds(record.WorstAt),
 			Deadline: units.Millis(Deadline(loop)), Lost: len(record.LostAt) > 0, LostAt: record.LostAt,
 		}
