@@ -30,7 +30,7 @@ func (c *Comparison) warn() {
 				warn("%s, %s: %d of %d runs are invalid or cut short, and do not count: %s.", cs.Name, arm.Name, lost, len(arm.Runs), firstFault(arm.Runs))
 			}
 			if busy := countRuns(arm.ValidRuns(), func(r *Run) bool { return r.CPUPressure > busyPressure }); busy > arm.Valid/2 {
-				warn("%s: tasks waited for a CPU for much of most runs, so latency says as much of the CPU as of the disk.", cs.Name)
+				warn("%s: in most runs, tasks waited for a CPU over a quarter of the time, so slow requests may be the CPU's doing and not the disk's.", cs.Name)
 			}
 			if lost := countRuns(arm.ValidRuns(), lostLease); lost > 0 {
 				warn("%s, %s: a lease was lost in %d of %d runs.", cs.Name, arm.Name, lost, arm.Valid)

@@ -139,7 +139,7 @@ const probeNote = "The probe writes 2300 bytes and times one fdatasync, over and
 	"fio --rw=write --ioengine=sync --fdatasync=1 --size=22m --bs=2300. No injected fault applies to it."
 
 func diskTable(disks []results.DiskVerdict) doc.Table {
-	table := doc.Table{Head: []string{"disk", "verdict", "WAL sync p99", "commit p99", "writes over 100 ms", "slowest write", "probe p50", "probe p99", "probe max", "probe syncs"}}
+	table := doc.Table{Head: []string{"disk", "for this load", "WAL sync p99", "commit p99", "writes over 100 ms", "slowest write", "probe p50", "probe p99", "probe max", "probe syncs"}}
 	for _, d := range disks {
 		var probe results.Distribution
 		syncs := doc.Absent

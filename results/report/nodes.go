@@ -46,7 +46,7 @@ func PrintNodes(w io.Writer, n *results.Nodes) error { return doc.Print(w, nodes
 
 func nodesBlocks(n *results.Nodes) []doc.Block {
 	verdict := doc.Verdict{Headline: n.Headline}
-	table := doc.Table{Head: []string{"node", "rank", n.RankedBy, "against the middle", "WAL sync p99", "slowest write", "disk", "mark"}}
+	table := doc.Table{Head: []string{"node", "rank", n.RankedBy, "against the middle", "WAL sync p99", "slowest write", "for this load", "mark"}}
 	for _, node := range n.Nodes {
 		if len(node.Why) > 0 {
 			verdict.Lines = append(verdict.Lines, fmt.Sprintf("%s: %s.", node.Name, strings.Join(node.Why, "; ")))
