@@ -81,7 +81,7 @@ func TestWhatAReportMaySay(t *testing.T) {
 		{"old etcd", idleRun, func(m *madeRun) { m.scenario.ApplyOnly = true }, verdict.NoStall, []string{"at least 3 of 100", "before 3.5"}},
 		{"apiserver log", idleRun, func(m *madeRun) {
 			m.scenario.Source, m.scenario.Threshold = scenarios.SourceAPIServer, millis(500)
-		}, verdict.NoStall, []string{"Writes over 500 ms: 0 of 200 here, 1 of an estimated 200", "!writes over 100 ms", "!writes over 250 ms"}},
+		}, verdict.NoStall, []string{"Writes over 500 ms: 0 of 200 here, 1 of an estimated 200", "| none logged of an estimated 200 |", "!writes over 100 ms", "!writes over 250 ms"}},
 		{"in memory", idleRun, func(m *madeRun) { m.run.Disk.InMemory, m.run.Disk.FileSystem = true, "tmpfs" }, verdict.NoStall, []string{
 			"> **NOT A DISK", "(no disk was tested)",
 		}},

@@ -122,6 +122,8 @@ func whyLowerBound(s *scenarios.Scenario, kind Kind) string {
 		return fmt.Sprintf("the log is of one member of %d", s.Members)
 	case len(s.Sampled) > 0:
 		return "etcd may have dropped lines of its log"
+	case s.Source == scenarios.SourceAPIServer && kind == Read:
+		return "kube-apiserver does not trace its own reads, such as health checks"
 	case s.Source != scenarios.SourceEtcd || kind != Write || s.Threshold == 0:
 		return ""
 	case s.ApplyOnly:

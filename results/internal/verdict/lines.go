@@ -65,10 +65,13 @@ func ProductionShare(tail *summary.Tail, step summary.TailStep) string {
 	if tail.Estimated {
 		share = strings.Replace(share, " of ", " of an estimated ", 1)
 	}
-	if tail.LowerBound != "" {
-		share = "at least " + share
+	switch {
+	case tail.LowerBound == "":
+		return share
+	case step.Production == 0:
+		return "none logged" + strings.TrimPrefix(share, "0")
 	}
-	return share
+	return "at least " + share
 }
 
 func (v *Verdict) sayDisk(r *summary.Run) {

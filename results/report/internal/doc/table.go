@@ -9,7 +9,7 @@ import (
 // Absent fills a cell that has no figure.
 const Absent = "-"
 
-var figurePattern = regexp.MustCompile(`^(|-|(at least|[<>≤≥~+−±×-])? ?\d.{0,35})$`)
+var figurePattern = regexp.MustCompile(`^(|-|(at least|none logged of( an estimated)?|[<>≤≥~+−±×-])? ?\d.{0,35})$`)
 
 // cell is the text at a column, which a short row leaves empty.
 func (r Row) cell(column int) string {

@@ -51,7 +51,7 @@ func tailTable(r *summary.Run) []doc.Block {
 		}
 		if tail.LowerBound != "" && !slices.Contains(bounds, tail.LowerBound) {
 			bounds = append(bounds, tail.LowerBound)
-			note += " “At least” marks a lower bound: " + tail.LowerBound + "."
+			note += " “At least” or “none logged” marks a lower bound: " + tail.LowerBound + "."
 		}
 	}
 	return []doc.Block{table, doc.Note(note)}
