@@ -122,6 +122,7 @@ func TestWhatAReportMaySay(t *testing.T) {
 		}, verdict.Survived, []string{"1 of 4 logged requests", "it was not sent"}},
 		{"scaled stalls", stalledRun, func(m *madeRun) { m.run.Faults.StallScale = 2 }, verdict.Survived, []string{"2 times their length", "!were reproduced"}},
 		{"steady soak", idleRun, func(m *madeRun) { soak(m, 2.5) }, verdict.NoStall, []string{"No lasting slowdown", "made-drift.png"}},
+		{"short soak", idleRun, func(m *madeRun) { m.run.Soak = m.run.Elapsed }, verdict.NoStall, []string{"too few writes to show a drift"}},
 		{"spent burst credit", idleRun, func(m *madeRun) { soak(m, 9) }, verdict.Slow, []string{"Writes slowed from about 80 s on", "!no stall"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	driftPeriods = 60
+	// A soak is cut into as many periods as leave each enough writes for a p90.
+	fewestPeriods, mostPeriods, writesInPeriod = 6, 60, 120
 	// A percentile has drifted when it has doubled and also gained a millisecond. Smaller
 	// moves happen on an idle machine.
 	driftFactor = 2
@@ -63,7 +64,8 @@ func newDrift(run *results.Run, scenario *scenarios.Scenario) *Drift {
 	end := max(run.Elapsed, 1)
 	steady := min(units.Seconds(float64(scenario.End)/float64(run.Speed)), end)
 	fifth := (end - steady) / 5
-	d := &Drift{First: newPeriod(steady, steady+fifth), Last: newPeriod(end-fifth, end), step: roundStep(end, driftPeriods+1)}
+	periods := min(max(run.Latency[results.AllWrites].Count/writesInPeriod, fewestPeriods), mostPeriods)
+	d := &Drift{First: newPeriod(steady, steady+fifth), Last: newPeriod(end-fifth, end), step: roundStep(end, int(periods)+1)}
 	for from := units.Seconds(0); from == 0 || from+d.step/2 < end; from += d.step {
 		d.Periods = append(d.Periods, newPeriod(from, from+d.step))
 	}
