@@ -101,7 +101,9 @@ func changePoint(change float64, interval *results.Interval) chart.Point {
 	return chart.Point{Y: math.Log1p(change), Low: math.Log1p(interval.Low), High: math.Log1p(interval.High)}
 }
 
-func changeAxis() chart.Axis { return chart.Axis{Label: "change against the base", Include: []float64{0}} }
+func changeAxis() chart.Axis {
+	return chart.Axis{Label: "change against the base", Include: []float64{0}}
+}
 
 // changeTicks picks round changes that suit the reach of the points.
 func changeTicks(series []chart.Series, value func(chart.Point) float64) []chart.Tick {
