@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 
+	"github.com/etcdreplay/etcd-replay/internal/slug"
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/scenarios"
@@ -31,7 +31,8 @@ func Series(ctx context.Context, plans []*scenarios.Plan, opts replay.Options, p
 		}
 	}
 	var runs []*results.Run
-	taken := map[string]bool{"plots": true}
+	// The report's own files share the folder.
+	taken := map[string]bool{"plots": true, "report.html": true, "summary.md": true, "summary.json": true}
 	for i, plan := range plans {
 		one := opts
 		one.Out, one.Progress = filepath.Join(opts.Out, folderFor(plan.Scenario.Name, taken)), reporter(i)
@@ -46,15 +47,11 @@ func Series(ctx context.Context, plans []*scenarios.Plan, opts replay.Options, p
 	return runs, nil
 }
 
-var unfitForFolder = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
 // folderFor makes a folder name of a scenario's name, which a scenario file can set to anything.
 func folderFor(name string, taken map[string]bool) string {
-	stem := unfitForFolder.ReplaceAllString(name, "_")
-	stem = stem[:min(len(stem), 80)]
-	folder := stem
-	for n := 2; folder == "" || taken[folder]; n++ {
-		folder = fmt.Sprintf("%s_%d", stem, n)
+	folder := slug.Of(name)
+	for n := 2; taken[folder]; n++ {
+		folder = fmt.Sprintf("%s-%d", slug.Of(name), n)
 	}
 	taken[folder] = true
 	return folder

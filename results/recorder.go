@@ -43,7 +43,7 @@ type Recorder struct {
 	// The rest belongs to the draining goroutine until it ends.
 	file      *os.File
 	buffer    *bufio.Writer
-	samples   *json.Encoder
+	encoder   sampleEncoder
 	intervals *intervalSpool
 	latency   map[scenarios.Class]*tally
 	lateness  *tally
@@ -79,7 +79,6 @@ func NewRecorder(dir string, scenario *scenarios.Scenario) (*Recorder, error) {
 		return nil, errors.Join(err, r.file.Close())
 	}
 	r.buffer = bufio.NewWriterSize(r.file, 256<<10)
-	r.samples = json.NewEncoder(r.buffer)
 	go r.drain()
 	return r, nil
 }
@@ -112,9 +111,9 @@ func (r *Recorder) drain() {
 }
 
 func (r *Recorder) write(s *Sample) {
-	if r.err == nil {
-		r.err = r.samples.Encode(s)
-	}
+	line, err := r.encoder.appendLine(r.buffer.AvailableBuffer(), s)
+	r.err = cmp.Or(r.err, err)
+	_, _ = r.buffer.Write(line) // An error stays, and Flush returns it.
 	latency := s.Latency.Duration()
 	ended := s.T.Duration() + latency
 	r.outcomes[s.Outcome]++
