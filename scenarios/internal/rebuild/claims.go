@@ -26,9 +26,12 @@ func (l *loop) claimOwn(mentions []*draft) {
 	}
 	l.seen = mentions[0].At
 	writes := slices.DeleteFunc(slices.Clone(mentions), func(d *draft) bool { return !d.Wins() })
-	if first := mentions[0].Logged; len(writes) > 0 && writes[0].Verb == evidence.VerbCreate {
+	switch first := mentions[0].Logged; {
+	case l.Kind == schedule.LoopMaster:
+		// Its key also goes missing when its lease runs out in a stall.
+	case len(writes) > 0 && writes[0].Verb == evidence.VerbCreate:
 		l.born = writes[0].At
-	} else if first.Op == evidence.OpRange && first.Outcome == evidence.OutcomeOK && first.Revision > 0 && first.ResponseCount == 0 {
+	case first.Op == evidence.OpRange && first.Outcome == evidence.OutcomeOK && first.Revision > 0 && first.ResponseCount == 0:
 		l.born = l.seen
 	}
 	for _, d := range mentions {

@@ -215,9 +215,6 @@ func (b *builder) layLoops(holders []*loop, marks marks, anchors []anchor) {
 			b.loops = append(b.loops, l)
 		}
 	}
-	if len(anchors) < 2 || b.keys == "" {
-		return
-	}
 	var starts []time.Duration
 	for _, at := range marks[markStaticPodLeader] {
 		starts = append(starts, slices.Repeat([]time.Duration{at}, max(b.model.StaticPodLeaders-taken[at], 0))...)
@@ -235,7 +232,7 @@ func (b *builder) layLoops(holders []*loop, marks marks, anchors []anchor) {
 		if start > b.end || b.missedBy(l, start, b.end) {
 			continue
 		}
-		b.lay(l, start+jitter(l.Key, 20*time.Millisecond), true)
+		b.lay(l, start+jitter(l.Key, 20*time.Millisecond), len(anchors) > 0)
 		before := excess(b.unexplained(anchors))
 		if b.loops = append(b.loops, l); excess(b.unexplained(anchors)) > max(before+1, phaseNoise) {
 			b.loops = b.loops[:len(b.loops)-1]

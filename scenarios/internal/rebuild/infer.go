@@ -97,7 +97,7 @@ func (b *builder) explain(anchors []anchor) {
 		}
 	}
 	if unknown > 0 {
-		b.note("%d of the lease holders are assumed and named unknown: the log does not show them, but its revisions leave room for them.", unknown)
+		b.note("Lease holders that are assumed, and named unknown: %d. Such start-ups usually have them, and this log neither shows them nor rules them out.", unknown)
 	}
 	switch {
 	case len(anchors) == 0 && b.fresh && b.keys != "":

@@ -56,7 +56,7 @@ func (b *builder) installs(families []*family, inUse, bootWrites int, haveRevisi
 			in.mark, in.at = markCRDs, f.announced
 		}
 	}
-	if !networkShown && len(installs[0].families) == 0 && !announced {
+	if !networkShown && len(installs[0].families) == 0 && !announced && projects < 2 {
 		installs[0].families = []*family{{group: "network.example.io"}}
 		projects++
 	}

@@ -51,7 +51,7 @@ func (b *builder) loggedRounds(l *loop) []loggedRound {
 		}
 		for more := true; more; {
 			d, place := claims[0], l.place(claims[0])
-			round.Requests = append(round.Requests, loggedAs(l.Round[place], d))
+			round.Requests = append(round.Requests, l.loggedAs(l.Round[place], d))
 			round.last, round.end, round.failed = d.At, d.end(), d.failed()
 			claims = claims[1:]
 			rest, resumes := l.Round[place+1:], b.held.Leave(d.end())
@@ -76,10 +76,12 @@ func (b *builder) loggedRounds(l *loop) []loggedRound {
 }
 
 // loggedAs returns a request of a loop's round with what the log shows of it.
-func loggedAs(r schedule.Request, d *draft) schedule.Request {
+func (l *loop) loggedAs(r schedule.Request, d *draft) schedule.Request {
 	r.At, r.Origin, r.Logged, r.Guessed, r.Limit, r.Serializable = 0, d.Origin, d.Logged, d.Guessed, d.Limit, d.Serializable
-	if d.Verb == evidence.VerbCreate {
+	if d.Verb == evidence.VerbCreate && d.At == l.born {
 		r.Verb = d.Verb
+	} else if r.Verb != d.Verb {
+		r.Guessed = append(slices.Clip(r.Guessed), guessedVerb)
 	}
 	if d.ValueSize > 0 {
 		r.ValueSize = d.ValueSize

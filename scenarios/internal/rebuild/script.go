@@ -54,6 +54,8 @@ type composer struct {
 	b      *builder
 	writes int
 	blocks []block
+	// lastBlock and lastInstall are the writes at which the latest of each began.
+	lastBlock, lastInstall int
 	// created has the paths that the log itself creates.
 	created map[string]bool
 }
@@ -127,7 +129,7 @@ func (c *composer) flush(writes int) {
 		for _, step := range c.blocks[0].steps {
 			c.push(step)
 		}
-		c.blocks = c.blocks[1:]
+		c.lastBlock, c.blocks = c.blocks[0].writes, c.blocks[1:]
 	}
 }
 
@@ -186,8 +188,15 @@ func (c *composer) startUp(pins []pin, required int) {
 		if required-c.writes < leastInstall && (in.mark == "" || len(pins) > 0 && in.at < pins[len(pins)-1].at) {
 			continue
 		}
+		c.flush(0)
+		// An add-on whose definitions the log has just shown goes on without a pause.
+		begun := in.script == scriptOperator && in.mark == "" && c.lastBlock > c.lastInstall+b.model.CRDs.NetworkWrites
+		c.lastInstall = c.writes
 		names := strings.NewReplacer("{app}", "add-on-"+strconv.Itoa(i+1), "{custom}", kind)
 		for _, step := range b.model.Scripts[in.script] {
+			if begun && step.Action == model.Pause {
+				continue
+			}
 			step.Path = names.Replace(b.cluster.expand(step.Path))
 			c.append(step)
 			if step.Action != model.Mark {
