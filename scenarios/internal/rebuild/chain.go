@@ -151,7 +151,7 @@ func (c *chainer) write(d *draft, loopKeys map[string]bool) error {
 		c.guessSize(d, k)
 	}
 	if d.Lose {
-		if d.Verb == evidence.VerbCreate && k.writer != nil && (d.Logged == nil || k.writer.end() <= d.At || k.writer.Verb == evidence.VerbCreate) {
+		if d.Verb == evidence.VerbCreate && k.writer != nil && (d.Logged == nil || k.writer.end() <= d.At) {
 			d.waitFor(k.writer)
 		}
 		return nil

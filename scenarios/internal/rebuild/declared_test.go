@@ -44,6 +44,9 @@ func TestDeclaredLoad(t *testing.T) {
 	if want := (schedule.Timers{Lease: ms(15_000), Deadline: ms(10_000), Retry: ms(2000), Call: ms(5000)}); p.Loops[0].Timers != want {
 		t.Errorf("timers %+v, want %+v", p.Loops[0].Timers, want)
 	}
+	if class := p.Loops[0].Round[1].Class; class != schedule.ClassLeaseCAS {
+		t.Errorf("a renewal has class %s", class)
+	}
 	if total := p.Breakdown().Total; total.Declared != 8+2*2*5 || total.Inferred != 0 {
 		t.Errorf("got %+v, want 28 declared requests", total)
 	}

@@ -23,13 +23,15 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/schedule"
 )
 
-// The phases that no script names.
+// The phases that the code names. The scripts may have others.
 const (
-	phaseLoops    = "loops"
-	phaseAddOns   = "add-ons"
-	phaseSteady   = "steady"
-	phaseDeclared = "declared"
-	phaseStalls   = "stalls"
+	phaseStorage   = "storage-init"
+	phaseBootstrap = "bootstrap"
+	phaseLoops     = "loops"
+	phaseAddOns    = "add-ons"
+	phaseSteady    = "steady"
+	phaseDeclared  = "declared"
+	phaseStalls    = "stalls"
 )
 
 // draft is a request outside the loops while its links are still names and pointers.

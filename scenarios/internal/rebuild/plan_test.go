@@ -141,6 +141,27 @@ func TestPeriodFollowsTheLog(t *testing.T) {
 	}
 }
 
+func TestExpiredMasterLeaseWasRenewedBefore(t *testing.T) {
+	const key = "/registry/masterleases/192.0.2.7"
+	s := startUp()
+	s.Requests = append(s.Requests, evidence.Request{T: units.Seconds(ms(45_000)), Op: evidence.OpRange, Outcome: evidence.OutcomeOK, Key: key, Revision: 710})
+	if n := count(valid(t, s, 0, 1), func(r *schedule.Request) bool { return r.Key == key && r.Wins() }); n != 5 {
+		t.Errorf("%d renewals in 50 s, want 5", n)
+	}
+}
+
+func TestNoLoggedRequestWaitsForOneInFlight(t *testing.T) {
+	won, lost := update(1000, "/a", 2), update(1050, "/a", 2)
+	won.Verb, lost.Verb, lost.Outcome = evidence.VerbCreate, evidence.VerbCreate, evidence.OutcomeConflict
+	put, beside := update(2000, "/b", 3), update(2050, "/b", 4)
+	put.Op, put.Verb, beside.Op, beside.Verb = evidence.OpPut, "", evidence.OpPut, ""
+	for _, r := range valid(t, etcdLog("", true, won, lost, put, beside), 0, 1).Requests {
+		if len(r.After) > 0 {
+			t.Errorf("the request at %v waits for %v", r.At, r.After)
+		}
+	}
+}
+
 func TestRequestIDsSetTheReads(t *testing.T) {
 	reads := func(id uint64) int {
 		s := startUp()
@@ -176,6 +197,14 @@ func TestLoadMultipliesAllButTheJudgedLeases(t *testing.T) {
 		if l.Kind != schedule.LoopPlain {
 			t.Errorf("%s is of kind %s", l.Name, l.Kind)
 		}
+	}
+}
+
+// TestDigestIsStable fails on a machine that plans differently, and when the model changes.
+// Stored results then no longer compare with new ones, so update it only for a change that is meant.
+func TestDigestIsStable(t *testing.T) {
+	if got, want := valid(t, startUp(), 0, 1).Digest, "ad2b85c97299618c"; got != want {
+		t.Errorf("digest %s, want %s", got, want)
 	}
 }
 

@@ -1,12 +1,10 @@
 package rebuild_test
 
 import (
-	"cmp"
+	"flag"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -16,6 +14,8 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/rebuild"
 )
+
+var seeds = flag.Int("seeds", 200, "how many random scenarios to plan")
 
 // anyScenario draws logs of every kind, with requests that need not agree with each other.
 func anyScenario(t *rapid.T) *evidence.Scenario {
@@ -80,7 +80,7 @@ func anyScenario(t *rapid.T) *evidence.Scenario {
 
 func TestAnyScenarioGivesAValidPlan(t *testing.T) {
 	scenarios := rapid.Custom(anyScenario)
-	for seed := range cmp.Or(manySeeds(), 200) {
+	for seed := range *seeds {
 		s := scenarios.Example(seed)
 		var soak time.Duration
 		if seed%10 == 0 {
@@ -104,5 +104,3 @@ func TestAnyScenarioGivesAValidPlan(t *testing.T) {
 		}
 	}
 }
-
-func manySeeds() int { n, _ := strconv.Atoi(os.Getenv("PLAN_SEEDS")); return n }

@@ -8,8 +8,13 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/schedule"
 )
 
-// drift is how far a free-running loop may be from its planned rounds in a real run.
-const drift = 250 * time.Millisecond
+const (
+	// drift is how far a free-running loop may be from its planned rounds in a real run.
+	drift = 250 * time.Millisecond
+	// headStart lets inferred requests finish before a stall on a disk that is slower than nominal.
+	// One that is caught would hold up the logged requests behind it.
+	headStart = 40 * time.Millisecond
+)
 
 // loggedRound is a round that holds logged requests.
 type loggedRound struct {
@@ -45,7 +50,7 @@ func (b *builder) loggedRounds(l *loop) []loggedRound {
 			if stall, held := b.quiet.At(turn); held {
 				turn = stall.From
 			}
-			if at := turn - lead; at >= free && first.At-at <= l.Period/4 {
+			if at := turn - lead - headStart; at >= free && first.At-at <= l.Period/4 {
 				round.At, round.Requests = at, slices.Clone(l.Round[:from])
 			}
 		}
@@ -61,6 +66,9 @@ func (b *builder) loggedRounds(l *loop) []loggedRound {
 			// An inferred update would also make the key that the log is about to create.
 			if d.failed() || len(claims) > 0 && (claims[0].At < resumes+lengthOf(rest) || !more && claims[0].Verb == evidence.VerbCreate) {
 				continue
+			}
+			if b.held.Leave(d.end()+lengthOf(rest))-d.end() > b.scenario.Threshold.Duration() && !slices.ContainsFunc(rest, func(r schedule.Request) bool { return r.Writes() }) {
+				continue // These reads would have been logged.
 			}
 			round.Requests, round.end = append(round.Requests, rest...), round.end+lengthOf(rest)
 		}
@@ -179,7 +187,7 @@ func (b *builder) outsideQuiet(l *loop, at, notBefore time.Duration) time.Durati
 		if at >= w.From && w.To-at < b.scenario.Threshold.Duration()/2 {
 			break
 		}
-		early := w.From - length - stagger
+		early := w.From - length - stagger - headStart
 		if !moved && at-early < min(w.To-at, l.Period/3) && early > notBefore && (i == 0 || early > b.quiet[i-1].To) {
 			return early
 		}

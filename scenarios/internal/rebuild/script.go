@@ -158,7 +158,7 @@ func (c *composer) boot(keep func(*model.Step) bool) {
 // restart is a start of kube-apiserver on a store that has its objects: it only reads them.
 func (c *composer) restart() {
 	c.boot(func(s *model.Step) bool {
-		return s.Phase == "storage-init" || s.Phase == "bootstrap" &&
+		return s.Phase == phaseStorage || s.Phase == phaseBootstrap &&
 			(s.Action == model.Get || s.Action == model.List || s.Path == evidence.MarkServing)
 	})
 }

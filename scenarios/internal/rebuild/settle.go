@@ -69,6 +69,9 @@ func (b *builder) settle() (*schedule.Plan, error) {
 				if finish(&round[j], l.client); round[j].Lease != 0 {
 					round[j].Lease = 1 + number(slots, "loop "+strconv.Itoa(i))
 				}
+				if round[j].Writes() && l.Timers.Lease > 0 {
+					round[j].Class = schedule.ClassLeaseCAS
+				}
 			}
 		}
 		if l.Stop == b.stop {

@@ -1,6 +1,7 @@
 package rebuild
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -62,7 +63,9 @@ func (b *builder) stretch(s script, pins []pin) timeline {
 	line := timeline{steps: s.steps, nameless: map[int]*draft{}, marks: marks{}}
 	clock := newFreeClock(b.quiet)
 	from, cursor := time.Duration(0), clock.free(0)
-	for _, c := range mergeCues(cuesOf(pins, s.steps), s.cues) {
+	exact := cuesOf(pins, s.steps)
+	b.hurry(s.steps, exact)
+	for _, c := range mergeCues(exact, s.cues) {
 		steps := s.steps[len(line.times):c.steps]
 		if c.nameless != nil {
 			steps = steps[:len(steps)-1]
@@ -100,6 +103,24 @@ func (b *builder) stretch(s script, pins []pin) timeline {
 		}
 	}
 	return line
+}
+
+// hurry closes the gaps that the log shows to be over. Revisions place a request in the
+// bootstrap only to within a few writes, but its key can show that it came after a long gap.
+func (b *builder) hurry(steps []model.Step, cues []cue) {
+	const reach = 30
+	for _, d := range b.logged {
+		i := sort.Search(len(cues), func(i int) bool { return cues[i].at > d.At+turnaround }) - 1
+		if i < 0 || d.At > b.quiet.Leave(cues[i].at) || cues[i].steps >= len(steps) || steps[cues[i].steps].Phase != phaseBootstrap {
+			continue
+		}
+		from := max(cues[i].steps-reach, 0)
+		near := steps[from:min(cues[i].steps+reach, len(steps))]
+		same := slices.IndexFunc(near, func(s model.Step) bool { return b.keys.key(s.Path) == d.Key })
+		for j := cues[i].steps; j <= from+same; j++ {
+			steps[j].Gap = min(steps[j].Gap, model.ReadToWrite)
+		}
+	}
 }
 
 // cuesOf turns counts of writes into counts of steps. Reads go with the write before them.
