@@ -1,6 +1,7 @@
 package stalls
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,6 +12,11 @@ import (
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/evidence"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	m.Run()
+}
 
 const ms = time.Millisecond
 

@@ -49,7 +49,7 @@ type pipeline struct {
 	now       time.Duration
 	due, ends []time.Duration
 	links     []int
-	// arrivals is in order of due time, and the first arrived of them have reached etcd.
+	// arrivals is in order, and the first arrived of them have reached etcd.
 	arrivals []int
 	arrived  int
 
@@ -84,6 +84,7 @@ func (p *pipeline) run(calls []call, holds []hold, t trial) (due, ends []time.Du
 			p.arrivals = append(p.arrivals, i)
 		}
 	}
+	slices.SortFunc(p.arrivals, p.byArrival)
 	for ; p.now < never; p.now = p.nextEvent() {
 		p.arrive()
 		p.raft()
@@ -93,10 +94,21 @@ func (p *pipeline) run(calls []call, holds []hold, t trial) (due, ends []time.Du
 	return p.due, p.ends
 }
 
+// arrival is when a call reaches etcd. Calls that are due together come in any order, so the
+// lag varies between half and one and a half times the trial's.
+func (p *pipeline) arrival(i int) time.Duration {
+	scatter := (uint64(i+1) * uint64(p.phase|1) * 0x9e3779b97f4a7c15) >> 60
+	return p.due[i] + p.lag/2 + p.lag*time.Duration(scatter)/16
+}
+
+func (p *pipeline) byArrival(i, j int) int {
+	return cmp.Or(cmp.Compare(p.arrival(i), p.arrival(j)), i-j)
+}
+
 func (p *pipeline) nextEvent() time.Duration {
 	next := never
 	if p.arrived < len(p.arrivals) {
-		next = p.due[p.arrivals[p.arrived]] + p.lag
+		next = p.arrival(p.arrivals[p.arrived])
 	}
 	if p.syncing() {
 		next = min(next, p.syncEnd)
@@ -111,7 +123,7 @@ func (p *pipeline) nextEvent() time.Duration {
 }
 
 func (p *pipeline) arrive() {
-	for p.arrived < len(p.arrivals) && p.due[p.arrivals[p.arrived]]+p.lag <= p.now {
+	for p.arrived < len(p.arrivals) && p.arrival(p.arrivals[p.arrived]) <= p.now {
 		i := p.arrivals[p.arrived]
 		switch p.arrived++; {
 		case p.calls[i].write:
@@ -183,7 +195,7 @@ func (p *pipeline) finish(i int, at time.Duration) {
 	for _, j := range p.calls[i].next {
 		p.due[j] = max(p.due[j], at)
 		if p.links[j]--; p.links[j] == 0 {
-			place, _ := slices.BinarySearchFunc(p.arrivals[p.arrived:], p.due[j], func(k int, due time.Duration) int { return cmp.Compare(p.due[k], due) })
+			place, _ := slices.BinarySearchFunc(p.arrivals[p.arrived:], j, p.byArrival)
 			p.arrivals = slices.Insert(p.arrivals, p.arrived+place, j)
 		}
 	}

@@ -50,8 +50,8 @@ func newSearch(calls []call, stalls []hold, timed cover, threshold time.Duration
 		threshold: max(threshold, slow), random: rand.New(rand.NewPCG(1, 2)),
 		trials: []trial{
 			{5 * ms, 300 * µs, 300 * µs}, {55 * ms, 1500 * µs, 500 * µs}, {30 * ms, 600 * µs, 2 * ms},
-			{80 * ms, 400 * µs, 800 * µs}, {18 * ms, 3 * ms, 1200 * µs}, {68 * ms, 800 * µs, 400 * µs},
-			{43 * ms, 200 * µs, 3 * ms}, {93 * ms, 1000 * µs, 600 * µs},
+			{80 * ms, 1000 * µs, 1500 * µs}, {18 * ms, 3 * ms, 1200 * µs}, {68 * ms, 800 * µs, 400 * µs},
+			{43 * ms, 2 * ms, 4 * ms}, {93 * ms, 1000 * µs, 600 * µs},
 		},
 	}
 	for i, file := range files() {
