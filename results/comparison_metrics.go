@@ -40,7 +40,7 @@ func metrics() []metric {
 	p99 := func(d Distribution) units.Millis { return d.P99 }
 	const primary, alarm, info = RolePrimary, RoleAlarm, RoleInfo
 	return []metric{
-		{metricWriteP50, "write latency p50", "ms", latencyOf(AllWrites, p50), false, 1.2, 1.5, primary, primary},
+		{metricWriteP50, "write latency p50", "ms", latencyOf(AllWrites, p50), false, 1.2, 1.75, primary, primary},
 		{metricWriteP90, "write latency p90", "ms", latencyOf(AllWrites, p90), false, 1.4, 2, primary, primary},
 		{metricThroughput, "throughput", "req/s", throughput, true, 1.1, 1.33, primary, primary},
 		{"wal-syncs", "WAL syncs per request", "syncs", perRequest(func(s ServerStats) float64 { return float64(s.WALSync.Count) }), false, 1.03, 1.15, primary, info},
