@@ -72,7 +72,7 @@ type runner struct {
 func (r *runner) describe(ctx context.Context) (err error) {
 	r.run = &results.Run{
 		Scenario: r.plan.Scenario.Name, PlanDigest: r.plan.Digest, PlanNotes: r.plan.Notes,
-		Speed: r.opts.Speed, Soak: units.Seconds(0 * r.plan.End), ReplayVersion: buildinfo.Version(), Machine: host.Machine(),
+		Speed: r.opts.Speed, Soak: units.Seconds(r.opts.Speed.Scale(r.plan.Soak)), ReplayVersion: buildinfo.Version(), Machine: host.Machine(),
 	}
 	if r.binary, r.run.EtcdBuild, err = r.opts.prepare(ctx, r.plan, r.stage); err != nil {
 		return err
