@@ -95,7 +95,7 @@ func (n *Neighbor) run(ctx context.Context) error {
 		}
 		n.account(&n.result.WALSyncQuiet)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // being stopped is no failure
 		}
 		began := time.Now()
 		err := n.unpack(ctx)
