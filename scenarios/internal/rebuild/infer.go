@@ -1,6 +1,7 @@
 package rebuild
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -35,7 +36,7 @@ func (b *builder) infer() error {
 			gained = max(gained, a.revision-base)
 		}
 		if err := within("revisions", gained, maxRequests); err != nil {
-			return err
+			return fmt.Errorf("%w%s", err, shorten)
 		}
 	}
 	var holders []*loop

@@ -16,7 +16,7 @@ const (
 	maxSpan = 24 * time.Hour
 	maxSoak = 7 * 24 * time.Hour
 	maxLoad = 10_000
-	// maxRequests are held in memory, at about 1 kB each while the plan is built.
+	// maxRequests are held in memory, at about 2 kB each while the plan is built.
 	maxRequests = 1_000_000
 	// maxLoopRequests are not held unless the plan is unfolded.
 	maxLoopRequests = 20_000_000

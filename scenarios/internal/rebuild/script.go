@@ -2,6 +2,7 @@ package rebuild
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,7 +84,7 @@ func (b *builder) compose(pins []pin) (script, error) {
 	}
 	reads := len(slices.DeleteFunc(slices.Clone(filler), func(s model.Step) bool { return s.Action != model.Get }))
 	if err := within("requests", int64(required)+int64(required*reads/countWins(filler)), maxRequests); err != nil {
-		return script{}, err
+		return script{}, fmt.Errorf("%w%s", err, shorten)
 	}
 	for cycle := 0; c.writes < required; cycle++ {
 		n, k := strconv.Itoa(cycle), strconv.Itoa(cycle%churnKeys)
