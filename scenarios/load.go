@@ -91,7 +91,7 @@ func Read(ctx context.Context, paths []string, opts ReadOptions) (*Reading, erro
 		case !scenfile.Is(head):
 			return logs.Read(f)
 		case !f.Named:
-			return errors.New("it is a scenario file, not a log")
+			return nil // as any other file of a folder that is no log
 		case len(paths) > 1:
 			return errors.New("it is a scenario file, and only logs can be merged")
 		}

@@ -24,6 +24,8 @@ func (p *Parser) trace(operation, object []byte, e *event.Event) event.Verdict {
 			r.Duration = units.Millis(duration(value.Text()))
 		case "start":
 			r.T = units.Seconds(instant(value.Text()))
+		case "step_count":
+			e.Traits |= event.Counted
 		case "steps":
 			for step := range value.Elements {
 				p.step(step.Text(), r)

@@ -57,6 +57,7 @@ const (
 	Debug                        // written at debug level
 	Anonymous                    // a proposal without a user name
 	Kubernetes                   // a proposal under kube-apiserver's user name
+	Counted                      // a trace of etcd with a step count, which 3.4 does not write
 	Storage                      // a trace of kube-apiserver that timed its storage layer
 	Handler                      // a trace of kube-apiserver that timed a whole API request
 )

@@ -140,12 +140,12 @@ func before35(version string) bool {
 // setThreshold finds the duration above which the log is whole.
 func setThreshold(s *evidence.Scenario, events []event.Event) {
 	const traceThreshold, statsThreshold = 100 * time.Millisecond, 300 * time.Millisecond
-	var traces, txnTraces, stats, applies, debug bool
+	var traces, modern, stats, applies, debug bool
 	var applyThreshold time.Duration
 	for _, e := range events {
 		switch e.Kind {
 		case event.Trace:
-			traces, txnTraces = true, txnTraces || e.Request.Op == evidence.OpTxn
+			traces, modern = true, modern || e.Has(event.Counted) || e.Request.Op == evidence.OpTxn
 		case event.Stats:
 			debug = debug || e.Has(event.Debug)
 			stats = stats || !e.Has(event.Failed) && (e.Request.Op == evidence.OpTxn || e.Request.Op == evidence.OpRange)
@@ -159,7 +159,7 @@ func setThreshold(s *evidence.Scenario, events []event.Event) {
 	case stats && !traces:
 		s.Threshold = units.Millis(statsThreshold)
 		s.Notes = append(s.Notes, "The log has no traces, which etcd writes at level info, so it is whole only above 300 ms and shows no revisions.")
-	case before35(s.EtcdVersion) || applies && !stats && !txnTraces && (s.EtcdVersion == "" || !traces):
+	case before35(s.EtcdVersion) || applies && !stats && !modern:
 		s.Threshold, s.ApplyOnly = units.Millis(cmp.Or(applyThreshold, traceThreshold)), true
 		s.Notes = append(s.Notes, "The log times a write only while it is applied, as etcd does before 3.5. Writes that waited for the WAL are missing.")
 	default:

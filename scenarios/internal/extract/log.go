@@ -132,7 +132,7 @@ func (r *Reader) nothingFound() error {
 	}
 	switch t := r.tally; {
 	case len(r.files) == 0:
-		return errors.New("there is no file to read")
+		return errors.New("the folder holds no log")
 	case t.Used+t.Unneeded+t.Unknown == r.blank:
 		return fmt.Errorf("%s: empty, so there is nothing to read", what)
 	case t.Damaged > 0:

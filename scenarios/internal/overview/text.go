@@ -109,7 +109,7 @@ func beginning(s *evidence.Scenario) string {
 	case s.Startup.Fresh:
 		return "first start"
 	}
-	return "restart"
+	return "a start with no sign of an empty store"
 }
 
 func (p page) coverage(o Subject) {
@@ -123,7 +123,9 @@ func (p page) coverage(o Subject) {
 			low, high = min(cmp.Or(low, a.Revision), a.Revision), max(high, a.Revision)
 		}
 	}
-	if high > 0 {
+	if high == low && high > 0 {
+		covers += ", in which it shows revision " + humanize.Comma(high)
+	} else if high > 0 {
 		covers += fmt.Sprintf(", in which it shows revisions %s to %s", humanize.Comma(low), humanize.Comma(high))
 	}
 	p.linef("  Covers    %s", covers)
