@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,9 @@ func (f *logFlags) read(ctx context.Context, con console, paths []string) (*scen
 	if err := options.Validate(); err != nil {
 		return nil, exitError{exitUsage, err}
 	}
+	// Nearly all that reading keeps stays live to its end, so the collector's default of twice the
+	// live heap would only double the peak.
+	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	reading, err := scenarios.Read(ctx, paths, options)
 	if err != nil {
 		return nil, err

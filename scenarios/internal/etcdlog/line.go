@@ -16,10 +16,12 @@ import (
 // Parser reads lines one by one, and remembers nothing that changes their meaning.
 type Parser struct {
 	strings event.Strings
+	// success and failure are scratch space for the branches of a Txn.
+	success, failure []evidence.Request
 }
 
 // NewParser returns a parser.
-func NewParser() *Parser { return &Parser{event.Strings{}} }
+func NewParser() *Parser { return &Parser{strings: event.Strings{}} }
 
 // Parse reads a line into e, which must be zero. A line that has no stamp of its own is
 // dated by outer, its wrapper's.

@@ -106,7 +106,7 @@ func (p *Parser) operation(op evidence.Op, text []byte, r *evidence.Request) boo
 
 // txn reads a Txn as its first write or, if it has none, its first read.
 func (p *Parser) txn(text []byte, r *evidence.Request) bool {
-	var success, failure []evidence.Request
+	success, failure := p.success[:0], p.failure[:0]
 	var compared compare
 	ok := eachField(text, func(f field) bool {
 		switch string(f.name) {
@@ -122,6 +122,7 @@ func (p *Parser) txn(text []byte, r *evidence.Request) bool {
 		}
 		return false
 	})
+	p.success, p.failure = success, failure
 	ops := success
 	if firstWrite(success) < 0 && (firstWrite(failure) >= 0 || len(success) == 0) {
 		ops, compared.revision = failure, false

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
 )
@@ -17,6 +18,9 @@ type Fault struct {
 }
 
 func (f Fault) Error() string {
+	if strings.HasPrefix(f.Err.Error(), f.Field) {
+		return f.Err.Error()
+	}
 	if f.Index < 0 {
 		return fmt.Sprintf("%s: %v", f.Field, f.Err)
 	}

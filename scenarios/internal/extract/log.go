@@ -2,7 +2,6 @@ package extract
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -131,8 +130,8 @@ func (r *Reader) nothingFound() error {
 		what = r.files[0]
 	}
 	switch t := r.tally; {
-	case len(r.files) == 0:
-		return errors.New("the folder holds no log")
+	case !r.named && t.Damaged == 0:
+		return fmt.Errorf("no log of etcd or kube-apiserver is among the files found (%d)", len(r.files))
 	case t.Used+t.Unneeded+t.Unknown == r.blank:
 		return fmt.Errorf("%s: empty, so there is nothing to read", what)
 	case t.Damaged > 0:

@@ -71,14 +71,17 @@ func merge(into, api *Part) {
 	}
 	for i := range calls {
 		// A handler's trace alone does not prove that etcd was slow, and etcd's log says it was not.
-		if !api.stored[i] && calls[i].T >= 0 && calls[i].End() <= s.End {
+		// And a call may have waited for a request of another shape, such as a lease grant.
+		next := sort.Search(len(s.Requests), func(j int) bool { return s.Requests[j].T >= calls[i].T-skew })
+		waited := next < len(s.Requests) && s.Requests[next].End() <= calls[i].End()+skew
+		if waited || !api.stored[i] && calls[i].T >= 0 && calls[i].End() <= s.End {
 			api.matched[i] = true
 		}
 	}
 	api.Merged = true
 	s.Notes = append(s.Notes, fmt.Sprintf(
-		"Merged with a kube-apiserver log: %d of its %d slow requests are in etcd's log, and %d gave a key that etcd hid. The others are left out.",
-		matched, len(calls), keyed))
+		"Merged with a kube-apiserver log. Its slow requests: %d; found in etcd's log: %d, of which %d gave a key that etcd hid; left out: %d.",
+		len(calls), matched, keyed, len(calls)-matched))
 }
 
 func points(requests []evidence.Request, taken []bool, group func(*evidence.Request) string) []join.Point {

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/apilog"
@@ -44,6 +45,7 @@ type Reader struct {
 	Window Window
 
 	files    []string
+	named    bool // some file was named, rather than found in a folder
 	tally    Tally
 	blank    int
 	segments []*segment
@@ -74,8 +76,9 @@ func (r *Reader) Read(f logfile.File) error {
 	if r.etcd == nil {
 		r.etcd, r.strings = etcdlog.NewParser(), event.Strings{}
 	}
-	r.files = append(r.files, f.Name)
+	r.files, r.named = append(r.files, f.Name), r.named || f.Named
 	r.streams, r.ordered, r.current = map[string]*stream{}, nil, nil
+	before, blank, segments := r.tally, r.blank, len(r.segments)
 	lines := unwrap.New(r.line)
 	err := f.Lines(func(text []byte, number int) error {
 		if err := lines.Add(text, number); err != nil {
@@ -91,6 +94,10 @@ func (r *Reader) Read(f logfile.File) error {
 	}
 	if err == nil {
 		err = r.err
+	}
+	// A folder's other files are not lines that went unread.
+	if !f.Named && r.tally.Damaged == before.Damaged && !slices.ContainsFunc(r.segments[segments:], func(g *segment) bool { return g.proof.certain }) {
+		r.tally, r.blank = before, blank
 	}
 	return err
 }
@@ -223,7 +230,7 @@ func foreign(text []byte) event.Verdict {
 	switch {
 	// A command such as `grep "request stats"` above a pasted log has the words but no fields.
 	case has(`":`) && (has("apply request took too long") || has("request stats") || has("trace[") || has("(duration: ") ||
-		has("request content") || has("range_response_count") || has("value_size")),
+		has("request content") || has("range_response_count:") || has("value_size:")),
 		has(") to execute"), has("(total time: "), has(" | etcdserver: re"):
 		return event.Damaged
 	case bytes.HasPrefix(text, []byte(`time="`)), has("grpc: "), has("[WARNING] Deprecated"):

@@ -52,6 +52,9 @@ func (g *segment) add(e event.Event) int {
 		}
 		return len(g.events) - before
 	}
+	if before > 0 && compareEvents(&g.events[before-1], &e) == 0 {
+		return 0
+	}
 	g.events = append(g.events, e)
 	g.running = g.running || e.Kind > event.Setting
 	switch {

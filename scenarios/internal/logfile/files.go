@@ -23,13 +23,10 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// The limits of the input. Logs pack about twenty to one, and the most repetitive two hundred.
+// The limits of the input.
 const (
-	MaxUnpacked = 32 << 30
-	MaxRatio    = 250
-	// ratioGrace bytes may unpack from a file before MaxRatio applies.
-	ratioGrace = 64 << 20
-	MaxFiles   = 100_000
+	MaxUnpacked = 16 << 30
+	MaxFiles    = 100_000
 )
 
 // File is one text.
@@ -110,7 +107,7 @@ func (w *Walker) unpack(ctx context.Context, name string, named bool, r io.Reade
 	if depth > maxDepth {
 		return LimitError(fmt.Sprintf("%s: archives are nested deeper than the limit of %d", name, maxDepth))
 	}
-	in := bufio.NewReader(r)
+	in := bufio.NewReaderSize(r, 64<<10)
 	head, err := in.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) && len(head) == 0 {
 		return w.fault(ctx, name, named, cause(err))

@@ -23,7 +23,7 @@ func (f File) Lines(yield func(text []byte, number int) error) error {
 	}
 	scanner := bufio.NewScanner(f.Text)
 	scanner.Buffer(make([]byte, 0, 64<<10), unwrap.MaxLine)
-	scanner.Split(scanLines)
+	scanner.Split(new(splitter).split)
 	number := 0
 	for scanner.Scan() {
 		number++
@@ -47,17 +47,22 @@ func tooLong(err error, number int) error {
 	return err
 }
 
-// scanLines ends a line at LF, at CR, or at any number of CRs before an LF.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+// splitter remembers how much of a long line it has searched.
+type splitter struct{ searched int }
+
+// split ends a line at LF, at CR, or at one or two CRs before an LF.
+func (s *splitter) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	start := s.searched
+	s.searched = 0
 	const window = 4096 // so that a file without LF is not searched to the buffer's end for each line
-	for from := 0; from < len(data); from += window {
+	for from := start; from < len(data); from += window {
 		part := data[from:min(from+window, len(data))]
 		end := bytes.IndexByte(part, '\n')
 		if end >= 0 {
 			part = part[:end]
 		}
 		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
-			rest := bytes.TrimLeft(data[from+cr:], "\r")
+			rest := bytes.TrimPrefix(data[from+cr+1:], []byte("\r"))
 			switch {
 			case len(rest) == 0 && !atEOF:
 				return 0, nil, nil
@@ -73,6 +78,7 @@ func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	if atEOF && len(data) > 0 {
 		return len(data), data, nil
 	}
+	s.searched = len(data)
 	return 0, nil, nil
 }
 

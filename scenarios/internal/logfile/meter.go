@@ -33,14 +33,23 @@ type meter struct {
 func (m *meter) count(r io.Reader) io.Reader {
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := r.Read(p)
-		if m.unpacked += int64(n); m.unpacked > ratioGrace && m.unpacked/MaxRatio > m.packed.n {
-			return 0, LimitError(fmt.Sprintf("its unpacked size is past the limit of %d times its packed size", MaxRatio))
+		if m.unpacked += int64(n); m.unpacked > 16<<20 && m.unpacked/maxRatio(m.unpacked) > m.packed.n {
+			return 0, LimitError(fmt.Sprintf("its unpacked size is past the limit of %d times its packed size", maxRatio(m.unpacked)))
 		}
 		if m.ctx.Err() != nil {
 			return 0, m.ctx.Err()
 		}
 		return n, err
 	})
+}
+
+// maxRatio tightens as the size grows. Only a text that repeats itself exactly packs a hundred to
+// one, and only one that repeats a few bytes packs four hundred to one.
+func maxRatio(unpacked int64) int64 {
+	if unpacked > 1280<<20 {
+		return 100
+	}
+	return 400
 }
 
 func (m *meter) watch(r io.Reader) io.Reader {

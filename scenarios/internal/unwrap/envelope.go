@@ -60,8 +60,8 @@ func envelope(l *Line) (piece, bool) {
 		// Docker cuts a long line into records, and only the last ends in a newline.
 		p.continued, p.unsure = !bytes.HasSuffix(text, []byte("\n")), true
 	}
-	if l.Text = text; !p.continued {
-		l.Text = bytes.TrimRight(text, "\r\n")
+	if l.Text = asWritten(text); !p.continued {
+		l.Text = bytes.TrimRight(l.Text, "\r\n")
 	}
 	return p, true
 }

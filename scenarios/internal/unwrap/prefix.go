@@ -2,15 +2,13 @@ package unwrap
 
 import (
 	"bytes"
+	"regexp"
 
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/stamp"
 )
 
 // peel takes one layer off l, if it has one.
 func (u *Unwrapper) peel(l *Line) (piece, bool) {
-	if hasPrefix(l.Text, "\x1b") || bytes.IndexByte(l.Text[:min(len(l.Text), 80)], 0x1b) >= 0 {
-		l.Text = withoutColour(l.Text)
-	}
 	// Indentation, the marks of a quoted mail or of old minikube, and the byte-order mark of a
 	// file that was appended to another.
 	text := bytes.TrimLeft(l.Text, " \t>*\x00\ufeff")
@@ -171,15 +169,16 @@ func wrapperBegins(text []byte) bool {
 	return hasPrefix(text, `{"log":"`) || n > 0 && (hasPrefix(text[n:], " stderr ") || hasPrefix(text[n:], " stdout "))
 }
 
-// withoutColour drops the sequences that set a terminal's colours.
-func withoutColour(text []byte) []byte {
-	out := make([]byte, 0, len(text))
-	for {
-		before, after, ok := bytes.Cut(text, []byte("\x1b["))
-		if out = append(out, before...); !ok {
-			return out
-		}
-		text = bytes.TrimLeft(after, "0123456789;")
-		text = text[min(1, len(text)):]
+// colour matches the sequences with which a terminal is told to colour text, as grep also writes them.
+var colour = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+
+// asWritten undoes what a terminal or a web page adds to a line that is copied from it.
+func asWritten(text []byte) []byte {
+	if bytes.IndexByte(text, 0x1b) >= 0 {
+		text = colour.ReplaceAll(text, nil)
 	}
+	if bytes.Contains(text, []byte("\u00a0")) {
+		text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))
+	}
+	return text
 }

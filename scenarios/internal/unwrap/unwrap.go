@@ -58,8 +58,9 @@ type piece struct {
 
 // Add takes the next line of the file.
 func (u *Unwrapper) Add(text []byte, number int) error {
+	text = asWritten(text)
 	u.line = Line{Text: text, Member: u.titled, Section: u.section, Number: number, Pieces: 1}
-	if len(u.partial) == 0 && begins(text) {
+	if len(u.partial) == 0 && begins(text) && !bytes.HasSuffix(text, []byte(" ")) {
 		u.yield(&u.line)
 		return nil
 	}
