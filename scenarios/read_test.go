@@ -198,7 +198,8 @@ func TestNothingLeaks(t *testing.T) {
 			t.Errorf("%s leaks:\n%s", secret, written(t, plain))
 		}
 	}
-	for _, kept := range []string{"https://192.0.2.1:2380", "acmeshop/192.0.2.1.17b58a", "https://192.0.2.11:2379", `"value_size":6`} {
+	// The loopback address comes first, and takes 192.0.2.1.
+	for _, kept := range []string{"https://192.0.2.2:2380", "acmeshop/192.0.2.2.17b58a", "https://192.0.2.11:2379", `"value_size":6`} {
 		if !strings.Contains(written(t, plain), kept) {
 			t.Errorf("%s is missing:\n%s", kept, written(t, plain))
 		}

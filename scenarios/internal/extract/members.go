@@ -28,7 +28,8 @@ func (r *Reader) members() ([]*member, error) {
 		if proven[g.stream] == nil {
 			proven[g.stream] = new([2]bool)
 		}
-		if g.proof.certain || g.proof.likely && !certain {
+		// The kubelet prints its version as kube-apiserver does, but never that line alone.
+		if alone := len(g.events) == 1 && g.latest.At == 0; g.proof.certain || g.proof.likely && (alone || !certain) {
 			proven[g.stream][g.program] = true
 		}
 		g.flush()

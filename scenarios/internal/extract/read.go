@@ -123,6 +123,9 @@ func (r *Reader) line(l *unwrap.Line) {
 			r.tally.Used += l.Pieces - 1
 			return
 		}
+		if e.Kind.Starts() {
+			s.api.Flush() // traces that wait for an END belong to the segment before
+		}
 	}
 	if verdict == event.Foreign {
 		verdict = foreign(l.Text)

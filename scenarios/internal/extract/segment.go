@@ -66,7 +66,7 @@ func (g *segment) add(e event.Event) int {
 	switch {
 	case e.Kind == event.Version && g.program == apiServer, e.Kind == event.Voters, e.Kind == event.Identity:
 		g.proof.likely = true
-	case e.Kind == event.Version, e.Kind > event.Setting, e.Kind == event.Preamble && g.program == apiServer:
+	case e.Kind == event.Version, e.Kind > event.Setting, e.Kind == event.Arguments, e.Kind == event.Preamble && g.program == apiServer:
 		g.proof.certain = true
 	}
 	return 1

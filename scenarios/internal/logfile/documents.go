@@ -14,59 +14,70 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/unwrap"
 )
 
-// documentStart matches an array of records, as Grafana exports it; an indented record, as jq
-// and journalctl print it; and the reply of Loki's query API.
-var documentStart = regexp.MustCompile(`^\s*(\[\s*\{\s*"|\{[ \t]*[\r\n]|\{\s*"status"\s*:\s*"success")`)
+// documentStart matches, below any title, an array of records, as Grafana exports it; an indented
+// record, as jq, journalctl and kubectl print it; and the reply of Loki's query API.
+var documentStart = regexp.MustCompile(`^(?:\s*[^{\s][^{\n]*\n){0,3}\s*(?:\[\s*\{\s*"|\{[ \t]*[\r\n]\s*"|\{\s*"status"\s*:\s*"success")`)
 
-func isJSONDocument(head []byte) bool { return documentStart.Match(head) }
+// arrayStart matches what follows the bracket that opens an array of records.
+var arrayStart = regexp.MustCompile(`^\s*(?:\{|$)`)
 
-// jsonRecords yields each outermost object on one line. It only counts brackets, so that a
-// document that is cut still gives the records before the cut.
+// jsonRecords yields each outermost object on one line, and any other line as it is. It only
+// counts brackets, so that a record that is cut spoils no other.
 func jsonRecords(in *bufio.Reader, yield func([]byte, int) error) error {
 	var record []byte
 	depth, line, first := 0, 1, 1
-	quoted, escaped := false, false
+	quoted, escaped, text := false, false, false
+	flush := func() (err error) {
+		if len(record) > 0 {
+			err = lokiEntries(record, first, yield)
+		}
+		record, depth, quoted, escaped, text = record[:0], 0, false, false, false
+		return tooLong(err, first)
+	}
 	for {
 		c, err := in.ReadByte()
-		if err != nil {
-			if len(record) > 0 {
-				if err := yield(record, first); err != nil {
-					return err
-				}
+		if errors.Is(err, io.EOF) {
+			return flush()
+		} else if err != nil {
+			return errors.Join(flush(), err)
+		}
+		if len(record) == 0 {
+			next, _ := in.Peek(16)
+			if first = line; c > ' ' && c != ',' && c != ']' && (c != '[' || !arrayStart.Match(next)) {
+				text = c != '{'
+			} else if c != '\n' {
+				continue
 			}
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		if c == '\n' {
-			line, quoted = line+1, false
-		}
-		if !quoted && (c <= ' ' || depth == 0 && c != '{') {
-			continue
-		}
-		if depth == 0 {
-			first = line
-		}
-		if record = append(record, c); len(record) > unwrap.MaxLine {
-			return unwrap.ErrLongLine
 		}
 		switch {
-		case escaped:
-			escaped = false
-		case quoted:
-			quoted, escaped = c != '"', c == '\\'
-		case c == '"':
-			quoted = true
-		case c == '{':
-			depth++
-		case c == '}':
-			if depth--; depth == 0 {
-				if err := lokiEntries(record, first, yield); err != nil {
-					return tooLong(err, first)
-				}
-				record = record[:0]
+		case c == '\n':
+			// What belongs to a record is indented or punctuation; anything else begins another line.
+			next, _ := in.Peek(1)
+			if line++; text || quoted || len(next) > 0 && next[0] > ' ' && !strings.ContainsRune(`"}][`, rune(next[0])) {
+				err = flush()
 			}
+		case !text && !quoted && c <= ' ':
+		case len(record) >= unwrap.MaxLine:
+			return unwrap.ErrLongLine
+		default:
+			switch record = append(record, c); {
+			case text:
+			case escaped:
+				escaped = false
+			case quoted:
+				quoted, escaped = c != '"', c == '\\'
+			case c == '"':
+				quoted = true
+			case c == '{':
+				depth++
+			case c == '}':
+				if depth--; depth == 0 {
+					err = flush()
+				}
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
 }
@@ -92,12 +103,16 @@ func lokiEntries(record []byte, number int, yield func([]byte, int) error) error
 
 // csvLineColumn finds the column of Grafana's CSV export that holds the lines, or returns -1.
 func csvLineColumn(head []byte) int {
-	header, _, _ := bytes.Cut(head, []byte("\n"))
-	names, err := csv.NewReader(bytes.NewReader(header)).Read()
-	if err != nil || len(names) < 2 {
-		return -1
+	const maxTitle = 6
+	lines := bytes.SplitN(head, []byte("\n"), maxTitle+2)
+	for _, header := range lines[:len(lines)-1] {
+		names, err := csv.NewReader(bytes.NewReader(header)).Read()
+		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, "line") })
+		if err == nil && len(names) > 1 && i >= 0 {
+			return i
+		}
 	}
-	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, "line") })
+	return -1
 }
 
 func csvRecords(in io.Reader, column int, yield func([]byte, int) error) error {

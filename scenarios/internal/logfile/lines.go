@@ -16,7 +16,7 @@ func (f File) Lines(yield func(text []byte, number int) error) error {
 	switch {
 	case !f.Named && bytes.Count(head, []byte{0}) > 8:
 		return nil // a database, an image or the like
-	case isJSONDocument(head):
+	case documentStart.Match(head):
 		return jsonRecords(f.Text, yield)
 	case csvLineColumn(head) >= 0:
 		return csvRecords(f.Text, csvLineColumn(head), yield)
