@@ -276,3 +276,23 @@ func TestBuiltinScenariosLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestAnonymizingKeepsThePlansShape(t *testing.T) {
+	for _, name := range []string{"static-pods", "envoy-crds", "lease-stalls"} {
+		var requests [2]float64
+		for i, anonymize := range []bool{false, true} {
+			r, err := scenarios.Read(t.Context(), []string{name}, scenarios.ReadOptions{Anonymize: anonymize})
+			if err != nil {
+				t.Fatal(err)
+			}
+			plan, err := scenarios.NewPlan(r.Scenario, scenarios.PlanOptions{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			requests[i] = float64(len(plan.Unfold()))
+		}
+		if math.Abs(requests[1]/requests[0]-1) > 0.02 {
+			t.Errorf("%s: %.0f requests became %.0f", name, requests[0], requests[1])
+		}
+	}
+}
