@@ -20,7 +20,7 @@ func Headroom(outDir string, found *results.Headroom, terminal io.Writer) error 
 	}
 	answer := []doc.Block{headroomVerdict(found, baseline)}
 	for _, warning := range baseline.Warnings {
-		answer = append(answer, doc.Callout{Tone: doc.Warn, Text: warning})
+		answer = append(answer, doc.Callout{Tone: doc.Warn, Text: "Warning: " + warning + "."})
 	}
 	if len(found.Searches) > 0 {
 		answer = append(answer, bracketTable(found.Searches), doc.Note(fmt.Sprintf(
