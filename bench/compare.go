@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/gate"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
@@ -51,13 +53,13 @@ type CompareOptions struct {
 }
 
 // Compare runs every case on every arm, in interleaved rounds after a warm-up, and judges them.
-// If ctx ends or a run fails, it returns the error together with the comparison of the whole
-// rounds so far, which is nil if there is none.
-func Compare(ctx context.Context, opts CompareOptions) (*results.Comparison, error) {
+// If ctx ends or a run fails, it returns the error together with the verdict on the whole
+// rounds so far, which is nil if there is none. report.Redraw of opts.Out writes the report.
+func Compare(ctx context.Context, opts CompareOptions) (*gate.Verdict, error) {
 	if len(opts.Cases) == 0 || len(opts.Arms) == 0 || opts.Rounds < 0 || opts.Out == "" {
 		return nil, errors.New("a comparison needs a case, an arm, some rounds and a folder")
 	}
-	if results.IsComparison(opts.Out) {
+	if _, err := results.OpenRoster(opts.Out); !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s holds a comparison, and results are never overwritten", opts.Out)
 	}
 	t := newContest(opts)
@@ -77,8 +79,8 @@ func Compare(ctx context.Context, opts CompareOptions) (*results.Comparison, err
 	if saveErr := t.record.Save(opts.Out); saveErr != nil {
 		return nil, errors.Join(err, saveErr)
 	}
-	comparison, openErr := results.OpenComparison(opts.Out)
-	return comparison, errors.Join(err, openErr)
+	verdict, judgeErr := gate.Comparison(opts.Out)
+	return verdict, errors.Join(err, judgeErr)
 }
 
 func newContest(opts CompareOptions) *contest {

@@ -14,6 +14,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/internal/slug"
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/gate"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
@@ -65,8 +66,8 @@ func (t *contest) prepare(ctx context.Context) error {
 	}
 	t.Note(fmt.Sprintf("%d arms, %d runs after a warm-up: at least %v. Ctrl-C keeps the rounds that are done.",
 		len(t.Arms), t.Rounds*len(t.Arms)*len(t.Cases), estimate.Round(time.Second)))
-	if t.Rounds < results.MinRounds {
-		t.Note(fmt.Sprintf("Too few rounds to judge: an interval needs %d.", results.MinRounds))
+	if t.Rounds < gate.MinRounds {
+		t.Note(fmt.Sprintf("Too few rounds to judge: an interval needs %d.", gate.MinRounds))
 	}
 	return nil
 }

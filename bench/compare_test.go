@@ -12,6 +12,7 @@ import (
 
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/gate"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
@@ -42,7 +43,7 @@ func quickComparison(t *testing.T, names ...string) CompareOptions {
 
 func TestCompareInterleavesAndKeepsNoWarmUp(t *testing.T) {
 	opts := quickComparison(t, "a", "b")
-	c, err := Compare(t.Context(), opts)
+	verdict, err := Compare(t.Context(), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,8 +58,8 @@ func TestCompareInterleavesAndKeepsNoWarmUp(t *testing.T) {
 	if want := []string{"001-quick-a", "002-quick-b", "003-quick-b", "004-quick-a"}; !slices.Equal(order, want) {
 		t.Errorf("runs %v, want %v", order, want)
 	}
-	if c.Gate != results.GateUnjudged || c.Partial != "" || c.Cases[0].Arms[1].Valid != 2 || !c.Cases[0].Contrasts[0].SameDisk {
-		t.Errorf("two rounds gave %+v", c)
+	if verdict.Outcome != gate.Unjudged || !strings.Contains(verdict.Reasons[0], "too few rounds: 2 valid") {
+		t.Errorf("two rounds gave %+v", verdict)
 	}
 	if _, err := Compare(t.Context(), opts); err == nil || !strings.Contains(err.Error(), "never overwritten") {
 		t.Errorf("a second comparison in the folder: %v", err)
@@ -75,15 +76,16 @@ func TestAnInterruptedNightKeepsItsRoundsButIsNoHistory(t *testing.T) {
 		}
 	}
 	history := filepath.Join(t.TempDir(), "history.jsonl")
-	c, err := Nightly(ctx, opts, history)
-	if err == nil || c == nil {
-		t.Fatalf("comparison %v, error %v", c, err)
+	verdict, err := Nightly(ctx, opts, history)
+	if err == nil || verdict == nil || verdict.Outcome != gate.Unjudged {
+		t.Fatalf("verdict %v, error %v", verdict, err)
 	}
-	if arms := c.Cases[0].Arms; c.Partial != "interrupted" || len(arms[0].Runs) != 1 || len(arms[1].Runs) != 1 {
-		t.Errorf("kept %+v", c)
+	roster, err := results.OpenRoster(opts.Out)
+	if err != nil || roster.Partial != "interrupted" || len(roster.Cases[0].Arms[0].Runs) != 1 {
+		t.Errorf("kept %+v, error %v", roster, err)
 	}
-	if h, err := results.OpenHistory(history); err != nil || h.Nights != 0 {
-		t.Errorf("history %+v, error %v", h, err)
+	if nights, err := os.ReadFile(history); err != nil || len(nights) > 0 {
+		t.Errorf("history %q, error %v", nights, err)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/gate"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
@@ -41,18 +42,18 @@ func NightlyCases(speed results.Speed) ([]Case, error) {
 }
 
 // Nightly is Compare for a base and one candidate, in NightlyRounds unless opts says otherwise.
-// It adds a whole comparison to the history file, and returns it with the trends so far.
-func Nightly(ctx context.Context, opts CompareOptions, history string) (*results.Comparison, error) {
+// It adds a whole comparison to the history file, and the report of opts.Out then has the trends.
+func Nightly(ctx context.Context, opts CompareOptions, history string) (*gate.Verdict, error) {
 	if len(opts.Arms) > 2 {
 		return nil, errors.New("a nightly run has a base and one candidate")
 	}
-	if err := results.CheckHistory(history); err != nil {
+	if err := gate.CheckHistory(history); err != nil {
 		return nil, err
 	}
 	opts.Rounds = cmp.Or(opts.Rounds, NightlyRounds)
-	comparison, err := Compare(ctx, opts)
+	verdict, err := Compare(ctx, opts)
 	if err != nil {
-		return comparison, err
+		return verdict, err
 	}
-	return comparison, comparison.AddToHistory(history)
+	return verdict, gate.AddToHistory(history, opts.Out)
 }

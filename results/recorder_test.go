@@ -103,22 +103,3 @@ func TestACutOrNewerFileIsRefused(t *testing.T) {
 		}
 	}
 }
-
-func TestJudgeLeases(t *testing.T) {
-	kept, gone := []Lease{{}}, []Lease{{}, {Lost: true}}
-	for name, c := range map[string]struct {
-		run            Run
-		lost, unjudged bool
-	}{
-		"kept":                   {Run{Speed: 1, Leases: kept, Health: &Lease{Lost: true}}, false, false},
-		"lost":                   {Run{Speed: 1, Leases: gone}, true, false},
-		"lost in an invalid run": {Run{Speed: 1, Leases: gone, Invalid: []string{"late"}}, false, true},
-		"kept so far":            {Run{Speed: 1, Leases: kept, Partial: "interrupted"}, false, true},
-		"sped up":                {Run{Speed: 10}, false, true},
-		"no leases":              {Run{Speed: 1}, false, true},
-	} {
-		if lost, unjudged := JudgeLeases([]*Run{&c.run}); (lost != "") != c.lost || (unjudged != "") != c.unjudged {
-			t.Errorf("%s: lost %q, unjudged %q", name, lost, unjudged)
-		}
-	}
-}

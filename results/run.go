@@ -75,6 +75,16 @@ func (r *Run) LostLeases() []Lease {
 	return slices.DeleteFunc(slices.Clone(r.Leases), func(l Lease) bool { return !l.Lost })
 }
 
+// OnlyLate reports whether the generator's lateness is all that makes the run invalid. That
+// speaks of the machine and not of etcd, so such a run may be made again.
+func (r *Run) OnlyLate() bool {
+	late := r.Lateness.P99
+	if late == 0 {
+		late = r.Lateness.Max
+	}
+	return r.Partial == "" && len(r.Invalid) == 1 && r.Speed != MaxSpeed && late.Duration() > latenessLimit
+}
+
 // The unions of classes that Run.Latency and Run.Histograms also hold.
 const (
 	AllWrites scenarios.Class = "all-writes"

@@ -2,13 +2,13 @@ package main
 
 import (
 	"errors"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/etcdreplay/etcd-replay/bench"
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/gate"
 	"github.com/etcdreplay/etcd-replay/results/report"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
@@ -51,7 +51,7 @@ the smallest change that this machine can catch. The default scenario is ` + def
 			if opts.Cases, err = rounds.cases(cmd, con, &logs, names); err != nil {
 				return err
 			}
-			return rounds.run(con, opts, func(opts bench.CompareOptions) (*results.Comparison, error) {
+			return rounds.run(con, opts, func(opts bench.CompareOptions) (*gate.Verdict, error) {
 				return bench.Compare(cmd.Context(), opts)
 			})
 		},
@@ -95,7 +95,7 @@ func (f *roundsFlags) cases(cmd *cobra.Command, con console, logs *logFlags, nam
 }
 
 // run measures, reports whatever was measured, and applies the gate.
-func (f *roundsFlags) run(con console, opts bench.CompareOptions, measure func(bench.CompareOptions) (*results.Comparison, error)) error {
+func (f *roundsFlags) run(con console, opts bench.CompareOptions, measure func(bench.CompareOptions) (*gate.Verdict, error)) error {
 	const mostRounds = 10000
 	if f.rounds < 1 || f.rounds > mostRounds {
 		return exitf(exitUsage, "--rounds is from 1 to %d, not %d", mostRounds, f.rounds)
@@ -111,19 +111,13 @@ func (f *roundsFlags) run(con console, opts bench.CompareOptions, measure func(b
 		progress.finish()
 		con.notef("%s", text)
 	}
-	comparison, err := measure(opts)
+	verdict, err := measure(opts)
 	progress.finish()
-	if comparison != nil {
-		err = errors.Join(err, report.PrintComparison(con.out, comparison), report.WriteComparison(out, comparison))
-		con.notef("Report: %s", filepath.Join(out, "report.html"))
+	if verdict != nil {
+		err = errors.Join(err, report.Redraw([]string{out}, "", con.out))
 	}
-	switch {
-	case err != nil:
+	if err != nil || !f.gate {
 		return runError(err)
-	case f.gate && comparison.Gate == results.GateFailed:
-		return exitf(exitGateFailed, "the gate failed: %s", comparison.Reasons[0])
-	case f.gate && comparison.Gate == results.GateUnjudged:
-		return exitf(exitUnjudged, "the gate could not judge: %s", comparison.Reasons[0])
 	}
-	return nil
+	return gateError(verdict)
 }

@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/etcdreplay/etcd-replay/results/gate"
+)
 
 // The exit codes.
 const (
@@ -18,4 +22,15 @@ type exitError struct {
 
 func exitf(code int, format string, args ...any) error {
 	return exitError{code, fmt.Errorf(format, args...)}
+}
+
+// gateError gives a verdict its exit code.
+func gateError(verdict *gate.Verdict) error {
+	switch verdict.Outcome {
+	case gate.Failed:
+		return exitf(exitGateFailed, "the gate failed: %s", verdict.Reasons[0])
+	case gate.Unjudged:
+		return exitf(exitUnjudged, "the gate could not judge: %s", verdict.Reasons[0])
+	}
+	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/etcdreplay/etcd-replay/bench"
-	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/gate"
 )
 
 func newNightlyCommand(con console) *cobra.Command {
@@ -42,7 +42,7 @@ Unless scenarios are named, it runs gateway-crds at --speed, and compaction at r
 			if err != nil {
 				return err
 			}
-			return rounds.run(con, opts, func(opts bench.CompareOptions) (*results.Comparison, error) {
+			return rounds.run(con, opts, func(opts bench.CompareOptions) (*gate.Verdict, error) {
 				return bench.Nightly(cmd.Context(), opts, history)
 			})
 		},

@@ -12,6 +12,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/bench"
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/gate"
 	"github.com/etcdreplay/etcd-replay/results/report"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
@@ -79,14 +80,7 @@ func (f *runFlags) run(ctx context.Context, con console, names []string) error {
 	if err := errors.Join(err, report.Runs(dir, runs, con.out)); err != nil || !f.gate {
 		return err
 	}
-	lost, unjudged := results.JudgeLeases(runs)
-	if lost != "" {
-		return exitf(exitGateFailed, "the gate failed: %s", lost)
-	}
-	if unjudged != "" {
-		return exitf(exitUnjudged, "the gate could not judge: %s", unjudged)
-	}
-	return nil
+	return gateError(gate.Leases(runs))
 }
 
 func (f *runFlags) plans(ctx context.Context, con console, names []string) ([]*scenarios.Plan, error) {

@@ -7,15 +7,15 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/comparison"
 	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
 	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
 	"github.com/etcdreplay/etcd-replay/results/report/internal/export"
 )
 
-// WriteComparison writes report.html, summary.md, summary.json, junit.xml, the plots, and
+// writeComparison writes report.html, summary.md, summary.json, junit.xml, the plots, and
 // Go benchmark text: bench.txt with every arm, and a file for each arm under bench/.
-func WriteComparison(outDir string, c *results.Comparison) error {
+func writeComparison(outDir string, c *comparison.Comparison) error {
 	page, brief := comparisonDocument(c), comparisonDocument(c)
 	for i, cs := range c.Cases {
 		figures, err := comparisonSpectra(i, cs)
@@ -51,8 +51,8 @@ func WriteComparison(outDir string, c *results.Comparison) error {
 	return errors.Join(errs...)
 }
 
-// PrintComparison writes the answer and the metrics behind it for a terminal.
-func PrintComparison(w io.Writer, c *results.Comparison) error {
+// printComparison writes the answer and the metrics behind it for a terminal.
+func printComparison(w io.Writer, c *comparison.Comparison) error {
 	var blocks []doc.Block
 	for _, cs := range c.Cases {
 		blocks = append(blocks, doc.Heading(caseTitle(cs)))
@@ -67,7 +67,7 @@ func PrintComparison(w io.Writer, c *results.Comparison) error {
 }
 
 // comparisonDocument begins a report with the answer and all that qualifies it.
-func comparisonDocument(c *results.Comparison) *doc.Document {
+func comparisonDocument(c *comparison.Comparison) *doc.Document {
 	var others []string
 	for _, arm := range c.Cases[0].Arms[1:] {
 		others = append(others, arm.Name)
@@ -80,7 +80,7 @@ func comparisonDocument(c *results.Comparison) *doc.Document {
 		Title:    phrase.List(others) + " against " + c.Cases[0].Arms[0].Name,
 		Subtitle: fmt.Sprintf("%s; %s; gate: %s", c.Started.UTC().Format("2006-01-02 15:04 MST"), method, c.Gate),
 	}
-	tone := map[results.Gate]doc.Tone{results.GateClear: doc.Good, results.GateFailed: doc.Bad, results.GateUnjudged: doc.Warn}[c.Gate]
+	tone := map[comparison.Gate]doc.Tone{comparison.GateClear: doc.Good, comparison.GateFailed: doc.Bad, comparison.GateUnjudged: doc.Warn}[c.Gate]
 	if c.Disks != nil {
 		tone = ""
 	}
@@ -97,14 +97,14 @@ func comparisonDocument(c *results.Comparison) *doc.Document {
 	return d
 }
 
-func caseTitle(cs results.Case) string {
+func caseTitle(cs comparison.Case) string {
 	if cs.Speed == 1 {
 		return cs.Name
 	}
 	return fmt.Sprintf("%s at speed %v", cs.Name, cs.Speed)
 }
 
-func comparisonMethod(c *results.Comparison) doc.Block {
+func comparisonMethod(c *comparison.Comparison) doc.Block {
 	estimate := "A change is the trimmed mean of the rounds' log ratios, so one disturbed run does not move it."
 	if !c.Paired {
 		estimate = "A change is the difference of the two sides' trimmed means of logarithms, so one disturbed run does not move it."

@@ -8,6 +8,7 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/comparison"
 	"github.com/etcdreplay/etcd-replay/results/internal/percent"
 	"github.com/etcdreplay/etcd-replay/results/report/internal/chart"
 	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
@@ -16,7 +17,7 @@ import (
 )
 
 // comparisonSpectra overlays the arms' latencies, for writes and for reads.
-func comparisonSpectra(index int, cs results.Case) ([]doc.Block, error) {
+func comparisonSpectra(index int, cs comparison.Case) ([]doc.Block, error) {
 	if cs.Speed == results.MaxSpeed {
 		return nil, nil
 	}
@@ -57,13 +58,13 @@ func comparisonSpectra(index int, cs results.Case) ([]doc.Block, error) {
 }
 
 // effectsFigure plots each gating metric's change with its interval, beside its tolerance.
-func effectsFigure(name string, cs results.Case, ct results.Contrast) doc.Figure {
-	series := map[results.Finding]*chart.Series{
-		results.NoChange:     {Color: chart.Blue, Shape: chart.Circle},
-		results.Better:       {Color: chart.Green, Shape: chart.Wedge},
-		results.Worse:        {Color: chart.Vermilion, Shape: chart.Triangle},
-		results.Inconclusive: {Color: chart.Grey, Shape: chart.Diamond},
-		results.TooFewRounds: {Color: chart.Grey, Shape: chart.Circle, Hollow: true},
+func effectsFigure(name string, cs comparison.Case, ct comparison.Contrast) doc.Figure {
+	series := map[comparison.Finding]*chart.Series{
+		comparison.NoChange:     {Color: chart.Blue, Shape: chart.Circle},
+		comparison.Better:       {Color: chart.Green, Shape: chart.Wedge},
+		comparison.Worse:        {Color: chart.Vermilion, Shape: chart.Triangle},
+		comparison.Inconclusive: {Color: chart.Grey, Shape: chart.Diamond},
+		comparison.TooFewRounds: {Color: chart.Grey, Shape: chart.Circle, Hollow: true},
 	}
 	tolerances := chart.Series{Label: "tolerance", Style: chart.Marks, Color: chart.Ink, Shape: chart.Cross}
 	c := &chart.Chart{
@@ -72,7 +73,7 @@ func effectsFigure(name string, cs results.Case, ct results.Contrast) doc.Figure
 	}
 	c.X.Label = "change against the base, on a log scale"
 	for _, e := range byRole(ct.Effects) {
-		if e.Role == results.RoleInfo {
+		if e.Role == comparison.RoleInfo {
 			continue
 		}
 		row := float64(len(c.Y.Rows))
@@ -82,7 +83,7 @@ func effectsFigure(name string, cs results.Case, ct results.Contrast) doc.Figure
 		series[e.Finding].Points = append(series[e.Finding].Points, point)
 		tolerances.Points = append(tolerances.Points, chart.Point{X: math.Log1p(e.Tolerance), Y: row})
 	}
-	for _, finding := range []results.Finding{results.Worse, results.Better, results.NoChange, results.Inconclusive, results.TooFewRounds} {
+	for _, finding := range []comparison.Finding{comparison.Worse, comparison.Better, comparison.NoChange, comparison.Inconclusive, comparison.TooFewRounds} {
 		if s := series[finding]; len(s.Points) > 0 {
 			s.Label, s.Style = string(finding), chart.Intervals
 			c.Series = append(c.Series, *s)
@@ -94,9 +95,9 @@ func effectsFigure(name string, cs results.Case, ct results.Contrast) doc.Figure
 }
 
 // changePoint places a change on Y as the logarithm of its ratio, so that a halving is as long as a doubling.
-func changePoint(change float64, interval *results.Interval) chart.Point {
+func changePoint(change float64, interval *comparison.Interval) chart.Point {
 	if interval == nil {
-		interval = &results.Interval{Low: change, High: change}
+		interval = &comparison.Interval{Low: change, High: change}
 	}
 	return chart.Point{Y: math.Log1p(change), Low: math.Log1p(interval.Low), High: math.Log1p(interval.High)}
 }

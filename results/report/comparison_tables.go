@@ -8,12 +8,13 @@ import (
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/bracket"
+	"github.com/etcdreplay/etcd-replay/results/internal/comparison"
 	"github.com/etcdreplay/etcd-replay/results/internal/percent"
 	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
 	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
 )
 
-func contrastBlocks(ct results.Contrast) []doc.Block {
+func contrastBlocks(ct comparison.Contrast) []doc.Block {
 	title := fmt.Sprintf("%s against %s", ct.Arm, ct.Base)
 	if len(ct.Effects) == 0 {
 		return []doc.Block{doc.Subheading(title), doc.Text("There are no valid runs to compare.")}
@@ -32,10 +33,10 @@ func contrastBlocks(ct results.Contrast) []doc.Block {
 }
 
 // effectsTable lists the metrics that gate, primary ones first, or else the rest.
-func effectsTable(ct results.Contrast, gating bool) doc.Table {
+func effectsTable(ct comparison.Contrast, gating bool) doc.Table {
 	table := doc.Table{Head: []string{"metric", "finding", "change", "90% interval", ct.Base, ct.Arm, "minimum", "tolerance", "catches", "role"}}
 	for _, e := range byRole(ct.Effects) {
-		if (e.Role != results.RoleInfo) != gating {
+		if (e.Role != comparison.RoleInfo) != gating {
 			continue
 		}
 		interval, catches := doc.Absent, doc.Absent
@@ -48,9 +49,9 @@ func effectsTable(ct results.Contrast, gating bool) doc.Table {
 	return table
 }
 
-func byRole(effects []results.Effect) []results.Effect {
-	var sorted []results.Effect
-	for _, role := range []results.Role{results.RolePrimary, results.RoleAlarm, results.RoleInfo} {
+func byRole(effects []comparison.Effect) []comparison.Effect {
+	var sorted []comparison.Effect
+	for _, role := range []comparison.Role{comparison.RolePrimary, comparison.RoleAlarm, comparison.RoleInfo} {
 		for _, e := range effects {
 			if e.Role == role {
 				sorted = append(sorted, e)
@@ -60,13 +61,13 @@ func byRole(effects []results.Effect) []results.Effect {
 	return sorted
 }
 
-func findingTone(e results.Effect) doc.Tone {
+func findingTone(e comparison.Effect) doc.Tone {
 	switch {
-	case e.Finding == results.Worse:
+	case e.Finding == comparison.Worse:
 		return doc.Bad
-	case e.Finding == results.Better:
+	case e.Finding == comparison.Better:
 		return doc.Good
-	case e.Finding == results.Inconclusive && e.Role == results.RolePrimary:
+	case e.Finding == comparison.Inconclusive && e.Role == comparison.RolePrimary:
 		return doc.Warn
 	}
 	return ""
@@ -87,10 +88,10 @@ func inUnit(value float64, unit string) string {
 }
 
 // roundsFold shows the figures behind the primary metrics, so that a reader can see a disturbed run.
-func roundsFold(ct results.Contrast) doc.Fold {
+func roundsFold(ct comparison.Contrast) doc.Fold {
 	table := doc.Table{Head: []string{"metric", "arm", "each valid run, in order"}}
 	for _, e := range ct.Effects {
-		if e.Role != results.RolePrimary {
+		if e.Role != comparison.RolePrimary {
 			continue
 		}
 		for i, values := range [][]float64{e.BaseValues, e.ArmValues} {
@@ -104,9 +105,9 @@ func roundsFold(ct results.Contrast) doc.Fold {
 	return doc.Fold{Summary: "Run by run", Blocks: []doc.Block{table}}
 }
 
-func armsTable(cs results.Case) doc.Table {
+func armsTable(cs comparison.Case) doc.Table {
 	table := doc.Table{Head: []string{""}}
-	row := func(name string, cell func(results.Arm) string) {
+	row := func(name string, cell func(comparison.Arm) string) {
 		cells := []string{name}
 		for _, arm := range cs.Arms {
 			cells = append(cells, cell(arm))
@@ -116,18 +117,18 @@ func armsTable(cs results.Case) doc.Table {
 	for _, arm := range cs.Arms {
 		table.Head = append(table.Head, arm.Name)
 	}
-	row("valid runs", func(a results.Arm) string { return fmt.Sprintf("%d of %d", a.Valid, len(a.Runs)) })
-	row("runs made again", func(a results.Arm) string { return strconv.Itoa(a.Repeated) })
-	row("writes in a run", func(a results.Arm) string { return phrase.Count(a.Runs[0].Latency[results.AllWrites].Count) })
-	row("reads in a run", func(a results.Arm) string { return phrase.Count(a.Runs[0].Latency[results.AllReads].Count) })
-	row("plan digest", func(results.Arm) string { return cs.PlanDigest })
+	row("valid runs", func(a comparison.Arm) string { return fmt.Sprintf("%d of %d", a.Valid, len(a.Runs)) })
+	row("runs made again", func(a comparison.Arm) string { return strconv.Itoa(a.Repeated) })
+	row("writes in a run", func(a comparison.Arm) string { return phrase.Count(a.Runs[0].Latency[results.AllWrites].Count) })
+	row("reads in a run", func(a comparison.Arm) string { return phrase.Count(a.Runs[0].Latency[results.AllReads].Count) })
+	row("plan digest", func(comparison.Arm) string { return cs.PlanDigest })
 	for i, fact := range cs.Arms[0].Facts {
-		row(fact.Name, func(a results.Arm) string { return a.Facts[i].Value })
+		row(fact.Name, func(a comparison.Arm) string { return a.Facts[i].Value })
 	}
 	return table
 }
 
-func diskBlocks(answer *results.DiskAnswer) []doc.Block {
+func diskBlocks(answer *comparison.DiskAnswer) []doc.Block {
 	var why doc.List
 	for _, d := range answer.Disks {
 		why = append(why, fmt.Sprintf("%s: %s, as %s.", d.Name, d.Enough, d.Why))
@@ -138,7 +139,7 @@ func diskBlocks(answer *results.DiskAnswer) []doc.Block {
 const probeNote = "The probe writes 2300 bytes and times one fdatasync, over and over, as the usual recipe does: " +
 	"fio --rw=write --ioengine=sync --fdatasync=1 --size=22m --bs=2300. No injected fault applies to it."
 
-func diskTable(disks []results.DiskVerdict) doc.Table {
+func diskTable(disks []comparison.DiskVerdict) doc.Table {
 	table := doc.Table{Head: []string{"disk", "for this load", "WAL sync p99", "commit p99", "writes over 100 ms", "slowest write", "probe p50", "probe p99", "probe max", "probe syncs"}}
 	for _, d := range disks {
 		var probe results.Distribution

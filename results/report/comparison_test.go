@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
-	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/comparison"
 )
 
 func comparisonFiles(t *testing.T, write func(dir string) error) func(name string) []byte {
@@ -30,16 +30,16 @@ func comparisonFiles(t *testing.T, write func(dir string) error) func(name strin
 
 // The stored comparison is of format 1: five real rounds, without and with 5 ms on every sync.
 func TestStoredComparison(t *testing.T) {
-	c, err := results.OpenComparison("../testdata/comparison-v1")
+	c, err := comparison.Open("../testdata/comparison-v1")
 	if err != nil {
 		t.Fatal(err)
 	}
 	const hostile = "<script>x</script>\x1b[2J|\nBenchmarkX 1 1 ns/op"
 	cs := &c.Cases[0]
 	cs.Name, cs.Arms[1].Name, cs.Contrasts[0].Arm = hostile, hostile, hostile
-	file := comparisonFiles(t, func(dir string) error { return WriteComparison(dir, c) })
+	file := comparisonFiles(t, func(dir string) error { return writeComparison(dir, c) })
 	var terminal bytes.Buffer
-	if err := PrintComparison(&terminal, c); err != nil {
+	if err := printComparison(&terminal, c); err != nil {
 		t.Fatal(err)
 	}
 	for _, text := range [][]byte{file("report.html"), file("summary.md"), file("junit.xml")} {
@@ -90,11 +90,11 @@ func TestStoredHistory(t *testing.T) {
 	if err := os.WriteFile(path, append([]byte("\ufeff"), bytes.ReplaceAll(stored, []byte("\n"), []byte("\r\n"))...), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	h, err := results.OpenHistory(path)
+	h, err := comparison.OpenHistory(path)
 	if err != nil || h.Nights != 12 || len(h.Warnings) > 0 {
 		t.Fatalf("history %+v, error %v", h, err)
 	}
-	file := comparisonFiles(t, func(dir string) error { return WriteHistory(dir, h) })
+	file := comparisonFiles(t, func(dir string) error { return writeHistory(dir, h) })
 	for _, name := range []string{"report.html", "summary.md", "summary.json"} {
 		if !bytes.Contains(file(name), []byte("allocations per request got worse on 2026-03-08")) {
 			t.Errorf("%s does not name the night", name)
@@ -111,11 +111,11 @@ func TestNodesPage(t *testing.T) {
 		found, _ := filepath.Glob(filepath.Join("../testdata/comparison-v1", pattern))
 		dirs = append(dirs, found...)
 	}
-	n, err := results.RankNodes(dirs...)
+	n, err := comparison.RankNodes(dirs...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	file := comparisonFiles(t, func(dir string) error { return WriteNodes(dir, n) })
+	file := comparisonFiles(t, func(dir string) error { return writeNodes(dir, n) })
 	for _, name := range []string{"report.html", "summary.md", "summary.json"} {
 		if !bytes.Contains(file(name), []byte("1 outlier among 4 nodes: 008-")) {
 			t.Errorf("%s does not mark the slow node: %s", name, n.Headline)

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/comparison"
 	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
 )
 
@@ -55,8 +56,8 @@ func openStored(paths []string, terminal io.Writer) (drawing, error) {
 	case len(paths) == 0:
 		return nil, errors.New("name a folder of results")
 	case len(paths) == 2:
-		c, err := results.CompareFolders(paths[0], paths[1])
-		return drawingOf(c, WriteComparison, PrintComparison, terminal), err
+		c, err := comparison.OfFolders(paths[0], paths[1])
+		return drawingOf(c, writeComparison, printComparison, terminal), err
 	case len(paths) > 2:
 		return openNodes(paths, terminal)
 	}
@@ -65,12 +66,12 @@ func openStored(paths []string, terminal io.Writer) (drawing, error) {
 		if name := filepath.Base(path); slices.Contains([]string{pageFile, markdownFile, jsonFile, "run.json", "samples.jsonl"}, name) {
 			return nil, fmt.Errorf("%s is only a part of a result: name its folder, %s", path, filepath.Dir(path))
 		}
-		h, err := results.OpenHistory(path)
-		return drawingOf(h, WriteHistory, PrintHistory, terminal), err
+		h, err := comparison.OpenHistory(path)
+		return drawingOf(h, writeHistory, printHistory, terminal), err
 	}
-	if results.IsComparison(path) {
-		c, err := results.OpenComparison(path)
-		return drawingOf(c, WriteComparison, PrintComparison, terminal), err
+	if comparison.IsStored(path) {
+		c, err := comparison.Open(path)
+		return drawingOf(c, writeComparison, printComparison, terminal), err
 	}
 	if h, err := results.OpenHeadroom(path); !errors.Is(err, fs.ErrNotExist) {
 		return func(outDir string) error { return Headroom(outDir, h, terminal) }, err
@@ -88,8 +89,8 @@ func openStored(paths []string, terminal io.Writer) (drawing, error) {
 }
 
 func openNodes(paths []string, terminal io.Writer) (drawing, error) {
-	nodes, err := results.RankNodes(paths...)
-	return drawingOf(nodes, WriteNodes, PrintNodes, terminal), err
+	nodes, err := comparison.RankNodes(paths...)
+	return drawingOf(nodes, writeNodes, printNodes, terminal), err
 }
 
 func drawingOf[T any](stored T, write func(string, T) error, show func(io.Writer, T) error, terminal io.Writer) drawing {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/etcdreplay/etcd-replay/internal/plain"
 	"github.com/etcdreplay/etcd-replay/internal/slug"
-	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/comparison"
 )
 
 // BenchmarkFiles returns Go benchmark text by file name, with a line for each valid run.
 // bench.txt has every arm, for "benchstat -col arm", and bench/ has a file for each.
-func BenchmarkFiles(c *results.Comparison) map[string][]byte {
+func BenchmarkFiles(c *comparison.Comparison) map[string][]byte {
 	files := map[string][]byte{}
 	var all bytes.Buffer
 	for i, arm := range c.Cases[0].Arms {
@@ -28,12 +28,12 @@ func BenchmarkFiles(c *results.Comparison) map[string][]byte {
 	return files
 }
 
-func writeRuns(out *bytes.Buffer, cs results.Case, arm int) {
+func writeRuns(out *bytes.Buffer, cs comparison.Case, arm int) {
 	effects := cs.Contrasts[max(arm-1, 0)].Effects
 	if len(effects) == 0 {
 		return
 	}
-	values := func(e results.Effect) []float64 {
+	values := func(e comparison.Effect) []float64 {
 		if arm == 0 {
 			return e.BaseValues
 		}
@@ -56,7 +56,7 @@ func writeRuns(out *bytes.Buffer, cs results.Case, arm int) {
 }
 
 // unitOf names a metric so that benchstat knows times and sizes for what they are.
-func unitOf(e results.Effect) (unit string, scale float64) {
+func unitOf(e comparison.Effect) (unit string, scale float64) {
 	switch e.Unit {
 	case "ms":
 		return e.Metric + "-sec", 1e-3

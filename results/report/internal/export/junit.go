@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/etcdreplay/etcd-replay/internal/plain"
-	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/comparison"
 )
 
 type counts struct {
@@ -44,13 +44,13 @@ type message struct {
 
 // JUnit has a test for the gate, and one for each metric that gates. What fails the gate is a
 // failure, and what leaves it unjudged is an error.
-func JUnit(c *results.Comparison) ([]byte, error) {
+func JUnit(c *comparison.Comparison) ([]byte, error) {
 	var all testSuites
 	gate := testCase{Name: "gate", Output: plain.Text(c.Headline)}
 	switch why := (&message{plain.Text(strings.Join(c.Reasons, ". "))}); c.Gate {
-	case results.GateFailed:
+	case comparison.GateFailed:
 		gate.Failure = why
-	case results.GateUnjudged:
+	case comparison.GateUnjudged:
 		gate.Error = why
 	}
 	all.add("replay compare", []testCase{gate})
@@ -58,7 +58,7 @@ func JUnit(c *results.Comparison) ([]byte, error) {
 		for _, ct := range cs.Contrasts {
 			var tests []testCase
 			for _, e := range ct.Effects {
-				if e.Role != results.RoleInfo {
+				if e.Role != comparison.RoleInfo {
 					tests = append(tests, effectTest(e))
 				}
 			}
@@ -69,13 +69,13 @@ func JUnit(c *results.Comparison) ([]byte, error) {
 	return []byte(xml.Header + string(text) + "\n"), err
 }
 
-func effectTest(e results.Effect) testCase {
+func effectTest(e comparison.Effect) testCase {
 	test := testCase{Name: e.Label, Output: fmt.Sprintf("%s: %s", e.Finding, e.Describe())}
 	switch {
-	case e.Finding == results.Worse:
+	case e.Finding == comparison.Worse:
 		test.Failure = &message{test.Output}
-	case e.Finding == results.NoChange || e.Finding == results.Better:
-	case e.Role == results.RolePrimary:
+	case e.Finding == comparison.NoChange || e.Finding == comparison.Better:
+	case e.Role == comparison.RolePrimary:
 		test.Error = &message{test.Output}
 	default:
 		test.Skipped = &message{test.Output}

@@ -1,17 +1,19 @@
-package results
+package comparison
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/percent"
 	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
+	"github.com/etcdreplay/etcd-replay/results/internal/stats"
 )
 
 // judge completes a comparison whose cases have only their names and their arms' runs.
 func (c *Comparison) judge() error {
-	c.Format = comparisonFormat
+	c.Format = summaryFormat
 	for i := range c.Cases {
 		if err := c.Cases[i].collect(c.Paired); err != nil {
 			return err
@@ -49,7 +51,7 @@ func (c *Case) collect(paired bool) error {
 	return nil
 }
 
-func sameLoad(a, b *Run) error {
+func sameLoad(a, b *results.Run) error {
 	switch {
 	case a.PlanDigest != b.PlanDigest:
 		return fmt.Errorf("%s and %s ran different plans (digests %s and %s), so they cannot be compared: run one scenario with one version of replay",
@@ -135,9 +137,9 @@ func (c Contrast) unjudgeable(paired bool) string {
 	}
 	switch e := c.Effects[0]; {
 	case e.Finding == TooFewRounds && paired:
-		return fmt.Sprintf("too few rounds: %d valid, and an interval needs %d", len(e.ArmValues), MinRounds)
+		return fmt.Sprintf("too few rounds: %d valid, and an interval needs %d", len(e.ArmValues), stats.MinRuns)
 	case e.Finding == TooFewRounds:
-		return fmt.Sprintf("too few runs: %d and %d valid, and an interval needs %d of each", len(e.ArmValues), len(e.BaseValues), MinRounds)
+		return fmt.Sprintf("too few runs: %d and %d valid, and an interval needs %d of each", len(e.ArmValues), len(e.BaseValues), stats.MinRuns)
 	}
 	return ""
 }

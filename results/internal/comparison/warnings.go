@@ -1,10 +1,12 @@
-package results
+package comparison
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/etcdreplay/etcd-replay/results"
 )
 
 // warn adds what a reader must know before trusting the findings.
@@ -29,7 +31,7 @@ func (c *Comparison) warn() {
 			if lost := len(arm.Runs) - arm.Valid; lost > 0 {
 				warn("%s, %s: %d of %d runs are invalid or cut short, and do not count: %s.", cs.Name, arm.Name, lost, len(arm.Runs), firstFault(arm.Runs))
 			}
-			if busy := countRuns(arm.ValidRuns(), func(r *Run) bool { return r.CPUPressure > busyPressure }); busy > arm.Valid/2 {
+			if busy := countRuns(arm.ValidRuns(), func(r *results.Run) bool { return r.CPUPressure > busyPressure }); busy > arm.Valid/2 {
 				warn("%s: in most runs, tasks waited for a CPU over a quarter of the time, so slow requests may be the CPU's doing and not the disk's.", cs.Name)
 			}
 			if lost := countRuns(arm.ValidRuns(), lostLease); lost > 0 {
@@ -59,7 +61,7 @@ func (c *Comparison) warn() {
 			if !ct.SameDisk {
 				note("%s and %s do not share a disk and its faults, so counts and CPU do not gate them: a slower disk batches more, and would win on those.", ct.Base, ct.Arm)
 			}
-			if tail := ct.has(metricWriteP90) || !ct.has(metricWriteP50) && ct.has(metricReadP90); !tail && len(ct.Effects) > 0 && cs.Speed != MaxSpeed {
+			if tail := ct.has(metricWriteP90) || !ct.has(metricWriteP50) && ct.has(metricReadP90); !tail && len(ct.Effects) > 0 && cs.Speed != results.MaxSpeed {
 				warn("%s has too few requests in a run for a p90, so no tail latency is judged.", cs.Name)
 			}
 		}
@@ -72,9 +74,9 @@ func (c *Comparison) warn() {
 // busyPressure is the CPU pressure above which a run's latency is in doubt.
 const busyPressure = 0.25
 
-func lostLease(r *Run) bool { return len(r.LostLeases()) > 0 }
+func lostLease(r *results.Run) bool { return len(r.LostLeases()) > 0 }
 
-func countRuns(runs []*Run, match func(*Run) bool) (n int) {
+func countRuns(runs []*results.Run, match func(*results.Run) bool) (n int) {
 	for _, run := range runs {
 		if match(run) {
 			n++
@@ -83,7 +85,7 @@ func countRuns(runs []*Run, match func(*Run) bool) (n int) {
 	return n
 }
 
-func firstFault(runs []*Run) string {
+func firstFault(runs []*results.Run) string {
 	for _, run := range runs {
 		if run.Partial != "" {
 			return run.Partial

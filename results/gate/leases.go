@@ -1,13 +1,14 @@
-package results
+package gate
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/etcdreplay/etcd-replay/results"
 )
 
-// JudgeLeases is the gate over single runs. lost names the leases that valid runs lost, and
-// unjudged says why a run has no lease verdict. Both are empty if every lease was kept.
-func JudgeLeases(runs []*Run) (lost, unjudged string) {
+// Leases judges single runs. It fails if a valid run lost a lease, and is unjudged if, short of
+// that, some run has no lease verdict.
+func Leases(runs []*results.Run) *Verdict {
 	var losses, reasons []string
 	for _, run := range runs {
 		switch {
@@ -23,5 +24,13 @@ func JudgeLeases(runs []*Run) (lost, unjudged string) {
 			reasons = append(reasons, fmt.Sprintf("%s has no lease", run.Scenario))
 		}
 	}
-	return strings.Join(losses, "; "), strings.Join(reasons, "; ")
+	switch {
+	case len(losses) > 0:
+		return &Verdict{Failed, append(losses, reasons...)}
+	case len(runs) == 0:
+		return &Verdict{Unjudged, []string{"there is no run"}}
+	case len(reasons) > 0:
+		return &Verdict{Unjudged, reasons}
+	}
+	return &Verdict{Outcome: Clear}
 }

@@ -1,13 +1,16 @@
-package results
+// Package comparison judges arms against a base, ranks nodes, and keeps the nightly history. Its
+// types are the content of those reports' summary.json.
+package comparison
 
 import (
 	"time"
 
+	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/stats"
 )
 
-// MinRounds is the fewest valid runs of each arm that a comparison can judge.
-const MinRounds = stats.MinRuns
+// summaryFormat is the version of the summary.json of a comparison and of a ranking.
+const summaryFormat = 1
 
 // Comparison is what two or more arms showed on the same plans: the content of its summary.json.
 type Comparison struct {
@@ -46,10 +49,10 @@ const (
 
 // Case is one plan at one speed, run on every arm.
 type Case struct {
-	Name       string `json:"name"`
-	Scenario   string `json:"scenario"`
-	PlanDigest string `json:"plan_digest"`
-	Speed      Speed  `json:"speed"`
+	Name       string        `json:"name"`
+	Scenario   string        `json:"scenario"`
+	PlanDigest string        `json:"plan_digest"`
+	Speed      results.Speed `json:"speed"`
 	// Arms begins with the base, and Contrasts sets each of the others against it.
 	Arms      []Arm      `json:"arms"`
 	Contrasts []Contrast `json:"contrasts"`
@@ -59,14 +62,14 @@ type Case struct {
 type Arm struct {
 	Name string `json:"name"`
 	// Runs are in order of rounds, invalid ones included.
-	Runs []*Run `json:"-"`
+	Runs []*results.Run `json:"-"`
 	// Valid is how many of Runs count.
 	Valid int `json:"valid_runs"`
 	// Repeated is how many more were set aside and made again, because the generator was late.
 	Repeated int `json:"repeated_runs"`
 	// Facts say what was tested. Every arm has the same ones, in the same order.
-	Facts []Fact        `json:"facts"`
-	Probe *Distribution `json:"probe,omitempty"`
+	Facts []Fact                `json:"facts"`
+	Probe *results.Distribution `json:"probe,omitempty"`
 }
 
 // Fact is one thing that a result records about what was tested.
@@ -149,24 +152,14 @@ const (
 )
 
 // ValidRuns returns the runs that a verdict may rest on.
-func (a Arm) ValidRuns() []*Run {
-	var runs []*Run
+func (a Arm) ValidRuns() []*results.Run {
+	var runs []*results.Run
 	for _, run := range a.Runs {
-		if run.counts() {
+		if counts(run) {
 			runs = append(runs, run)
 		}
 	}
 	return runs
 }
 
-func (r *Run) counts() bool { return len(r.Invalid) == 0 && r.Partial == "" }
-
-// OnlyLate reports whether the generator's lateness is all that makes the run invalid. That
-// speaks of the machine and not of etcd, so such a run may be made again.
-func (r *Run) OnlyLate() bool {
-	late := r.Lateness.P99
-	if late == 0 {
-		late = r.Lateness.Max
-	}
-	return r.Partial == "" && len(r.Invalid) == 1 && r.Speed != MaxSpeed && late.Duration() > latenessLimit
-}
+func counts(r *results.Run) bool { return len(r.Invalid) == 0 && r.Partial == "" }

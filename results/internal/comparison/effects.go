@@ -1,9 +1,10 @@
-package results
+package comparison
 
 import (
 	"math"
 	"slices"
 
+	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/stats"
 )
 
@@ -46,19 +47,19 @@ func (c Contrast) has(metric string) bool {
 	return slices.ContainsFunc(c.Effects, func(e Effect) bool { return e.Metric == metric })
 }
 
-func embedded(r *Run) bool { return r.EtcdBuild == "embedded" }
+func embedded(r *results.Run) bool { return r.EtcdBuild == "embedded" }
 
 // validRounds drops each round in which either run is invalid.
-func validRounds(base, arm []*Run) (keptBase, keptArm []*Run) {
+func validRounds(base, arm []*results.Run) (keptBase, keptArm []*results.Run) {
 	for i := range base {
-		if base[i].counts() && arm[i].counts() {
+		if counts(base[i]) && counts(arm[i]) {
 			keptBase, keptArm = append(keptBase, base[i]), append(keptArm, arm[i])
 		}
 	}
 	return keptBase, keptArm
 }
 
-func (m metric) values(runs []*Run) []float64 {
+func (m metric) values(runs []*results.Run) []float64 {
 	values := make([]float64, len(runs))
 	for i, run := range runs {
 		values[i] = m.value(run)

@@ -1,16 +1,18 @@
-package results
+package comparison
 
 import (
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/etcdreplay/etcd-replay/results"
 )
 
-// CompareFolders sets the runs in other against those in base, scenario by scenario. They may
+// OfFolders sets the runs in other against those in base, scenario by scenario. They may
 // come from two machines, so the statistics are unpaired. Different plans are refused.
-func CompareFolders(base, other string) (*Comparison, error) {
-	var sides [2][]*Run
+func OfFolders(base, other string) (*Comparison, error) {
+	var sides [2][]*results.Run
 	for i, dir := range []string{base, other} {
 		var err error
 		if sides[i], err = openCounted(dir); err != nil {
@@ -36,7 +38,7 @@ func CompareFolders(base, other string) (*Comparison, error) {
 			continue
 		}
 		cs := Case{Name: scenario}
-		for i, runs := range [][]*Run{a, b} {
+		for i, runs := range [][]*results.Run{a, b} {
 			if err := oneTarget(runs); err != nil {
 				return nil, err
 			}
@@ -54,15 +56,15 @@ func CompareFolders(base, other string) (*Comparison, error) {
 }
 
 // openCounted reads the runs in dir, without those that a comparison set aside.
-func openCounted(dir string) ([]*Run, error) {
-	if !IsComparison(dir) {
-		return OpenAll(dir)
+func openCounted(dir string) ([]*results.Run, error) {
+	if !IsStored(dir) {
+		return results.OpenAll(dir)
 	}
-	c, err := OpenComparison(dir)
+	c, err := Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	var runs []*Run
+	var runs []*results.Run
 	for _, cs := range c.Cases {
 		for _, arm := range cs.Arms {
 			runs = append(runs, arm.Runs...)
@@ -72,7 +74,7 @@ func openCounted(dir string) ([]*Run, error) {
 }
 
 // oneTarget refuses to pool runs that tested different things.
-func oneTarget(runs []*Run) error {
+func oneTarget(runs []*results.Run) error {
 	for _, run := range runs[1:] {
 		if lines := differences(facts(runs[0]), facts(run)); len(lines) > 0 {
 			return fmt.Errorf("%s and %s cannot count as one side, since they differ in %s: name folders that hold one target each",
@@ -82,7 +84,7 @@ func oneTarget(runs []*Run) error {
 	return nil
 }
 
-func scenarioNames(runs []*Run) []string {
+func scenarioNames(runs []*results.Run) []string {
 	var names []string
 	for _, run := range runs {
 		names = appendOnce(names, run.Scenario)
@@ -90,15 +92,15 @@ func scenarioNames(runs []*Run) []string {
 	return names
 }
 
-func runsOf(runs []*Run, scenario string) []*Run {
-	return slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.Scenario != scenario })
+func runsOf(runs []*results.Run, scenario string) []*results.Run {
+	return slices.DeleteFunc(slices.Clone(runs), func(r *results.Run) bool { return r.Scenario != scenario })
 }
 
-func runsWithDigest(runs []*Run, digest string) []*Run {
-	return slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.PlanDigest != digest })
+func runsWithDigest(runs []*results.Run, digest string) []*results.Run {
+	return slices.DeleteFunc(slices.Clone(runs), func(r *results.Run) bool { return r.PlanDigest != digest })
 }
 
-func firstProbe(runs []*Run) *Distribution {
+func firstProbe(runs []*results.Run) *results.Distribution {
 	for _, run := range runs {
 		if run.Disk.Probe != nil {
 			return run.Disk.Probe

@@ -1,4 +1,4 @@
-package results
+package comparison
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/stats"
 )
 
 // etcd's own advice for the p99 of each kind of sync.
@@ -16,6 +18,9 @@ const (
 	walSyncAdvice = 10 * time.Millisecond
 	commitAdvice  = 25 * time.Millisecond
 )
+
+// fewestSlowSyncs is how many must be over the advice before a p99 is taken to be.
+const fewestSlowSyncs = 10
 
 // DiskAnswer says which of several disks to choose.
 type DiskAnswer struct {
@@ -32,12 +37,12 @@ type DiskVerdict struct {
 	Enough string `json:"enough"`
 	Why    string `json:"why"`
 
-	Writes       int64         `json:"writes"`
-	SlowWrites   int64         `json:"writes_over_100ms"`
-	SlowestWrite units.Millis  `json:"slowest_write_ms"`
-	WALSync      Buckets       `json:"wal_sync"`
-	Commit       Buckets       `json:"commit"`
-	Probe        *Distribution `json:"probe,omitempty"`
+	Writes       int64                 `json:"writes"`
+	SlowWrites   int64                 `json:"writes_over_100ms"`
+	SlowestWrite units.Millis          `json:"slowest_write_ms"`
+	WALSync      results.Buckets       `json:"wal_sync"`
+	Commit       results.Buckets       `json:"commit"`
+	Probe        *results.Distribution `json:"probe,omitempty"`
 }
 
 const (
@@ -64,7 +69,7 @@ func (c *Comparison) answerDisks() *DiskAnswer {
 	}
 	by := map[string][]string{}
 	for i, arm := range c.Cases[0].Arms {
-		var runs []*Run
+		var runs []*results.Run
 		for _, cs := range c.Cases {
 			runs = append(runs, cs.Arms[i].ValidRuns()...)
 		}
@@ -124,19 +129,19 @@ func (c *Comparison) faster(contrast int) string {
 	case len(better) > 0:
 		return fmt.Sprintf("%s is faster than %s: %s.", first.Arm, first.Base, evidence(better[0]))
 	case len(found[TooFewRounds]) > 0 || len(found) == 0:
-		return fmt.Sprintf("We cannot tell whether %s or %s is faster: that takes %d valid runs of each.", first.Base, first.Arm, MinRounds)
+		return fmt.Sprintf("We cannot tell whether %s or %s is faster: that takes %d valid runs of each.", first.Base, first.Arm, stats.MinRuns)
 	case len(found[Inconclusive]) > 0:
 		return fmt.Sprintf("We cannot tell whether %s or %s is faster: the runs were too noisy.", first.Base, first.Arm)
 	}
 	return fmt.Sprintf("Neither %s nor %s is clearly faster.", first.Base, first.Arm)
 }
 
-func judgeDisk(name string, runs []*Run) DiskVerdict {
+func judgeDisk(name string, runs []*results.Run) DiskVerdict {
 	v := DiskVerdict{Name: name}
 	var failed int64
 	for _, run := range runs {
 		// Flat out, a request's latency is only its wait in line.
-		if writes := run.Latency[AllWrites]; run.Speed != MaxSpeed {
+		if writes := run.Latency[results.AllWrites]; run.Speed != results.MaxSpeed {
 			v.Writes, v.SlowWrites, v.SlowestWrite = v.Writes+writes.Count, v.SlowWrites+writes.Over100ms, max(v.SlowestWrite, writes.Max)
 		}
 		v.WALSync, v.Commit = pool(v.WALSync, run.Server.WALSync), pool(v.Commit, run.Server.Commit)
@@ -149,7 +154,7 @@ func judgeDisk(name string, runs []*Run) DiskVerdict {
 		v.Enough, v.Why = diskUnknown, "it has no valid run"
 	case lost > 0:
 		v.Enough, v.Why = diskNotEnough, fmt.Sprintf("a lease was lost in %d of %d runs", lost, len(runs))
-	case countRuns(runs, func(r *Run) bool { return r.Health != nil && r.Health.Lost }) > 0:
+	case countRuns(runs, func(r *results.Run) bool { return r.Health != nil && r.Health.Lost }) > 0:
 		v.Enough, v.Why = diskNotEnough, "the apiserver's health check failed"
 	case failed > 0:
 		v.Enough, v.Why = diskNotEnough, fmt.Sprintf("%d requests failed or timed out", failed)
@@ -164,7 +169,7 @@ func judgeDisk(name string, runs []*Run) DiskVerdict {
 }
 
 // meetsAdvice judges a histogram's p99 by counts, since limit falls inside one of its buckets.
-func meetsAdvice(what string, b Buckets, limit time.Duration) (verdict, why string) {
+func meetsAdvice(what string, b results.Buckets, limit time.Duration) (verdict, why string) {
 	above, _ := slices.BinarySearch(b.Bounds, units.Millis(limit))
 	if b.Count == 0 || above == 0 || above >= len(b.AtMost) {
 		return diskUnknown, "etcd reported no " + what
@@ -177,14 +182,14 @@ func meetsAdvice(what string, b Buckets, limit time.Duration) (verdict, why stri
 	switch {
 	case 100*maybe <= b.Count:
 		return diskEnough, say(above - 1)
-	case 100*surely > b.Count && surely >= samplesAbovePercentile:
+	case 100*surely > b.Count && surely >= fewestSlowSyncs:
 		return diskNotEnough, say(above)
 	}
 	return diskUnknown, say(above - 1)
 }
 
 // pool adds up two histograms. Every etcd has the same bounds.
-func pool(sum, b Buckets) Buckets {
+func pool(sum, b results.Buckets) results.Buckets {
 	if sum.Count == 0 {
 		b.AtMost = slices.Clone(b.AtMost)
 		return b

@@ -1,4 +1,4 @@
-package results
+package comparison
 
 import (
 	"os"
@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/internal/stats"
 )
 
-func late(r *Run) {
-	r.Invalid, r.Lateness = []string{"could not keep time"}, Distribution{Count: 4000, P99: 30e6, Max: 50e6}
+func late(r *results.Run) {
+	r.Invalid, r.Lateness = []string{"could not keep time"}, results.Distribution{Count: 4000, P99: 30e6, Max: 50e6}
 }
 
 func TestGate(t *testing.T) {
@@ -24,37 +26,37 @@ func TestGate(t *testing.T) {
 		"slower":           {8, slowWrites(2), GateFailed, "write latency p50 is worse"},
 		"faster":           {8, slowWrites(0.5), GateClear, "better in write latency p50"},
 		"too few":          {4, slowWrites(9), GateUnjudged, "too few rounds"},
-		"too few requests": {8, func(r *Run, _ int) { r.Latency = nil }, GateUnjudged, "too few requests"},
-		"only the tail": {8, func(r *Run, _ int) {
-			d := r.Latency[AllWrites]
+		"too few requests": {8, func(r *results.Run, _ int) { r.Latency = nil }, GateUnjudged, "too few requests"},
+		"only the tail": {8, func(r *results.Run, _ int) {
+			d := r.Latency[results.AllWrites]
 			d.P90 *= 3
-			r.Latency[AllWrites] = d
+			r.Latency[results.AllWrites] = d
 		}, GateFailed, "Worse than the base in write latency p90."},
-		"4% more allocations": {8, func(r *Run, _ int) { r.Server.Allocations += r.Server.Allocations / 25 }, GateFailed, "allocations"},
-		"1% more allocations": {8, func(r *Run, _ int) { r.Server.Allocations += r.Server.Allocations / 100 }, GateClear, "No change"},
-		"a slower disk does not win on counts": {8, func(r *Run, _ int) {
+		"4% more allocations": {8, func(r *results.Run, _ int) { r.Server.Allocations += r.Server.Allocations / 25 }, GateFailed, "allocations"},
+		"1% more allocations": {8, func(r *results.Run, _ int) { r.Server.Allocations += r.Server.Allocations / 100 }, GateClear, "No change"},
+		"a slower disk does not win on counts": {8, func(r *results.Run, _ int) {
 			r.Faults.SyncDelay, r.Server.Allocations = 1, r.Server.Allocations/2
 		}, GateClear, "No change"},
-		"nor does a faster one lose": {8, func(r *Run, _ int) { r.Disk.DeviceID, r.Server.BytesWritten = "2", 2*r.Server.BytesWritten }, GateClear, "No change"},
-		"failing fast is no gain": {8, func(r *Run, round int) {
+		"nor does a faster one lose": {8, func(r *results.Run, _ int) { r.Disk.DeviceID, r.Server.BytesWritten = "2", 2*r.Server.BytesWritten }, GateClear, "No change"},
+		"failing fast is no gain": {8, func(r *results.Run, round int) {
 			slowWrites(0.5)(r, round)
 			r.Errors = 500
 		}, GateFailed, "failed requests"},
-		"a lost lease": {8, func(r *Run, _ int) { r.Leases[0].Lost = true }, GateFailed, "lease margin"},
-		"one disturbed run": {8, func(r *Run, round int) {
+		"a lost lease": {8, func(r *results.Run, _ int) { r.Leases[0].Lost = true }, GateFailed, "lease margin"},
+		"one disturbed run": {8, func(r *results.Run, round int) {
 			if round == 3 {
 				slowWrites(50)(r, round)
 			}
 		}, GateClear, "No change"},
-		"noise": {8, func(r *Run, round int) { slowWrites([]float64{0.3, 4}[round%2])(r, round) }, GateUnjudged, "inconclusive"},
-		"late runs do not count": {8, func(r *Run, round int) {
+		"noise": {8, func(r *results.Run, round int) { slowWrites([]float64{0.3, 4}[round%2])(r, round) }, GateUnjudged, "inconclusive"},
+		"late runs do not count": {8, func(r *results.Run, round int) {
 			if round < 3 {
 				slowWrites(50)(r, round)
 				late(r)
 			}
 		}, GateClear, "3 of 8 runs are invalid"},
-		"every run late": {8, func(r *Run, _ int) { late(r) }, GateUnjudged, "no valid runs"},
-		"one wrong end state": {8, func(r *Run, round int) {
+		"every run late": {8, func(r *results.Run, _ int) { late(r) }, GateUnjudged, "no valid runs"},
+		"one wrong end state": {8, func(r *results.Run, round int) {
 			if round == 5 {
 				r.Invalid = []string{"a key is missing"}
 			}
@@ -72,7 +74,7 @@ func TestGate(t *testing.T) {
 
 func TestMaxSpeedIsJudgedOnThroughputAndNotLatency(t *testing.T) {
 	took := func(seconds units.Seconds) tweak {
-		return func(r *Run, _ int) { r.Speed, r.Elapsed, r.Leases = MaxSpeed, seconds*1e9, nil }
+		return func(r *results.Run, _ int) { r.Speed, r.Elapsed, r.Leases = results.MaxSpeed, seconds*1e9, nil }
 	}
 	c := judged(t, 6, nil, took(2), took(4))
 	first := c.Cases[0].Contrasts[0].Effects[0]
@@ -83,13 +85,13 @@ func TestMaxSpeedIsJudgedOnThroughputAndNotLatency(t *testing.T) {
 
 func TestDiskAnswer(t *testing.T) {
 	onB := func(more tweak) tweak {
-		return func(r *Run, round int) {
-			r.Disk = Disk{Dir: "/b", Device: "/dev/b", DeviceID: "2", FileSystem: "ext4"}
+		return func(r *results.Run, round int) {
+			r.Disk = results.Disk{Dir: "/b", Device: "/dev/b", DeviceID: "2", FileSystem: "ext4"}
 			more(r, round)
 		}
 	}
 	syncs := func(over8ms, over16ms int64) tweak {
-		return func(r *Run, _ int) { r.Server.WALSync = syncBuckets(2000, over8ms, over16ms, 0.3) }
+		return func(r *results.Run, _ int) { r.Server.WALSync = syncBuckets(2000, over8ms, over16ms, 0.3) }
 	}
 	for _, test := range []struct {
 		rounds      int
@@ -101,12 +103,12 @@ func TestDiskAnswer(t *testing.T) {
 		{2, unchanged, onB(slowWrites(2)), []string{"both are enough", "cannot tell whether A or B is faster"}},
 		{8, unchanged, onB(syncs(100, 100)), []string{"A is enough", "B is not enough"}},
 		{8, unchanged, onB(syncs(100, 0)), []string{"A is enough", "cannot tell whether B is enough"}},
-		{8, syncs(100, 100), onB(func(r *Run, _ int) { r.Leases[0].Lost = true }), []string{"neither is enough"}},
-		{8, unchanged, func(r *Run, _ int) { r.Disk.Dir = "/b" }, []string{"cannot tell which disk", "share the same device"}},
-		{8, unchanged, onB(func(r *Run, _ int) { r.Disk.InMemory = true }), []string{"B is IN MEMORY"}},
-		{8, unchanged, onB(func(r *Run, _ int) { r.Disk.Overlay = true }), []string{"B is on an overlay"}},
+		{8, syncs(100, 100), onB(func(r *results.Run, _ int) { r.Leases[0].Lost = true }), []string{"neither is enough"}},
+		{8, unchanged, func(r *results.Run, _ int) { r.Disk.Dir = "/b" }, []string{"cannot tell which disk", "share the same device"}},
+		{8, unchanged, onB(func(r *results.Run, _ int) { r.Disk.InMemory = true }), []string{"B is IN MEMORY"}},
+		{8, unchanged, onB(func(r *results.Run, _ int) { r.Disk.Overlay = true }), []string{"B is on an overlay"}},
 	} {
-		c := judged(t, test.rounds, &Distribution{Count: 1}, test.base, test.other)
+		c := judged(t, test.rounds, &results.Distribution{Count: 1}, test.base, test.other)
 		for _, want := range test.says {
 			mentions(t, []any{c.Headline, c.Warnings}, want)
 		}
@@ -115,45 +117,45 @@ func TestDiskAnswer(t *testing.T) {
 
 func TestDifferentLoadsAreRefused(t *testing.T) {
 	for want, change := range map[string]tweak{
-		"different plans": func(r *Run, _ int) { r.PlanDigest = "other" },
-		"at speed":        func(r *Run, _ int) { r.Speed = 10 },
+		"different plans": func(r *results.Run, _ int) { r.PlanDigest = "other" },
+		"at speed":        func(r *results.Run, _ int) { r.Speed = 10 },
 	} {
-		_, err := OpenComparison(storeRoster(t, 5, nil, unchanged, change))
+		_, err := Open(storeRoster(t, 5, nil, unchanged, change))
 		mentions(t, err, want)
 
 		a, b, c := t.TempDir(), t.TempDir(), t.TempDir()
 		storeRuns(t, a, "A", 1)
 		storeRuns(t, b, "B", 1, change)
 		storeRuns(t, c, "C", 1)
-		_, err = CompareFolders(a, b)
+		_, err = OfFolders(a, b)
 		mentions(t, err, want)
 		_, err = RankNodes(a, b, c)
 		mentions(t, err, want)
 	}
 }
 
-func TestCompareFolders(t *testing.T) {
-	elsewhere := func(r *Run, _ int) {
+func TestOfFolders(t *testing.T) {
+	elsewhere := func(r *results.Run, _ int) {
 		r.Machine.Host, r.Machine.Kernel, r.Server.Allocations = "other", "6.1", 2*r.Server.Allocations
 	}
 	for runs, want := range map[int]string{1: "cannot tell", 6: "is slower than"} {
 		a, b := t.TempDir(), t.TempDir()
 		storeRuns(t, a, "A", runs+2)
 		storeRuns(t, b, "B", runs, elsewhere, slowWrites(3))
-		c, err := CompareFolders(a, b)
+		c, err := OfFolders(a, b)
 		succeed(t, err)
 		mentions(t, c.Headline, want)
 		ct := c.Cases[0].Contrasts[0]
 		mentions(t, ct.Differences, "kernel")
 		for _, e := range ct.Effects {
-			if (e.Interval != nil) != (runs >= MinRounds) || e.Metric == "allocations" && e.Role != RoleInfo {
+			if (e.Interval != nil) != (runs >= stats.MinRuns) || e.Metric == "allocations" && e.Role != RoleInfo {
 				t.Errorf("%d runs: %+v", runs, e)
 			}
 		}
-		_, err = CompareFolders(a, a)
+		_, err = OfFolders(a, a)
 		mentions(t, err, "the same runs")
 		storeRuns(t, a, "C", 1, elsewhere)
-		_, err = CompareFolders(a, b)
+		_, err = OfFolders(a, b)
 		mentions(t, err, "cannot count as one side")
 	}
 }
@@ -161,19 +163,19 @@ func TestCompareFolders(t *testing.T) {
 func TestRankNodes(t *testing.T) {
 	nodes := map[string]tweak{
 		"fast": slowWrites(0.7), "usual": unchanged, "slowish": slowWrites(1.2), "slow": slowWrites(6),
-		"stalled": func(r *Run, _ int) {
+		"stalled": func(r *results.Run, _ int) {
 			slowWrites(0.85)(r, 0)
-			d := r.Latency[AllWrites]
+			d := r.Latency[results.AllWrites]
 			d.Max = 900e6
-			r.Latency[AllWrites] = d
+			r.Latency[results.AllWrites] = d
 		},
-		"busy": func(r *Run, _ int) { late(r) },
+		"busy": func(r *results.Run, _ int) { late(r) },
 	}
 	// Hosts name the nodes if they can, and folders if not.
 	for _, byHost := range []bool{true, false} {
 		dir := t.TempDir()
 		for name, change := range nodes {
-			storeRuns(t, filepath.Join(dir, name), name, 3, change, func(r *Run, _ int) {
+			storeRuns(t, filepath.Join(dir, name), name, 3, change, func(r *results.Run, _ int) {
 				if byHost {
 					r.Machine.Host = name
 				}
@@ -202,8 +204,8 @@ func TestDamagedRostersAreRefused(t *testing.T) {
 		`{"format": 1, "rounds": 1, "cases": [{"arms": [{"runs": ["../x"]}, {"runs": ["y"]}]}]}`: "outside",
 	} {
 		dir := t.TempDir()
-		succeed(t, os.WriteFile(filepath.Join(dir, rosterFile), []byte(text), 0o666))
-		_, err := OpenComparison(dir)
+		succeed(t, os.WriteFile(filepath.Join(dir, "comparison.json"), []byte(text), 0o666))
+		_, err := Open(dir)
 		mentions(t, err, want)
 	}
 }

@@ -1,4 +1,4 @@
-package results
+package comparison
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/etcdreplay/etcd-replay/results"
 )
 
 func onNight(c Comparison, night int) *Comparison {
@@ -19,7 +21,7 @@ func onNight(c Comparison, night int) *Comparison {
 func TestHistoryNamesTheNightOfAShift(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "history.jsonl")
 	for night := range 14 {
-		c := judged(t, 5, nil, unchanged, func(r *Run, round int) {
+		c := judged(t, 5, nil, unchanged, func(r *results.Run, round int) {
 			r.EtcdBuild, r.EtcdCommit = "checkout", fmt.Sprint("c", night)
 			if night >= 9 {
 				r.Server.Allocations += r.Server.Allocations / 10
@@ -47,10 +49,10 @@ func TestHistoryNamesTheNightOfAShift(t *testing.T) {
 
 func TestAChangedSettingStartsASeries(t *testing.T) {
 	for began, change := range map[string]tweak{
-		"the plan changed":    func(r *Run, _ int) { r.PlanDigest = "other" },
-		"the machine changed": func(r *Run, _ int) { r.Machine.Cores = 64 },
-		"the base changed":    func(r *Run, _ int) { r.EtcdVersion = "3.8.0" },
-		"":                    func(r *Run, _ int) { r.Machine.Host = "another CI runner" },
+		"the plan changed":    func(r *results.Run, _ int) { r.PlanDigest = "other" },
+		"the machine changed": func(r *results.Run, _ int) { r.Machine.Cores = 64 },
+		"the base changed":    func(r *results.Run, _ int) { r.EtcdVersion = "3.8.0" },
+		"":                    func(r *results.Run, _ int) { r.Machine.Host = "another CI runner" },
 	} {
 		path := filepath.Join(t.TempDir(), "history.jsonl")
 		succeed(t, onNight(*judged(t, 2, nil, unchanged, unchanged), 0).AddToHistory(path))

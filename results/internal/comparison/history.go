@@ -1,4 +1,4 @@
-package results
+package comparison
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/journal"
 )
 
@@ -47,11 +48,11 @@ type nightCase struct {
 
 // Setting is what must stay the same for two nights to be in one series.
 type Setting struct {
-	Case       string `json:"case"`
-	PlanDigest string `json:"plan_digest"`
-	Speed      Speed  `json:"speed"`
-	Faults     string `json:"faults"`
-	Base       string `json:"base"`
+	Case       string        `json:"case"`
+	PlanDigest string        `json:"plan_digest"`
+	Speed      results.Speed `json:"speed"`
+	Faults     string        `json:"faults"`
+	Base       string        `json:"base"`
 	// Machine describes the hardware, and leaves out the host name, which CI changes every night.
 	Machine string `json:"machine"`
 }

@@ -1,4 +1,4 @@
-package results
+package comparison
 
 import (
 	"cmp"
@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
 	"github.com/etcdreplay/etcd-replay/results/internal/stats"
 )
@@ -18,6 +20,9 @@ import (
 // outlierRatio is how many times the middle node's figure an outlier has at least. One run a
 // node cannot show less.
 const outlierRatio = 2
+
+// slowRequest is etcd's own threshold for logging a request.
+const slowRequest = 100 * time.Millisecond
 
 // Nodes ranks machines that ran the same plans: the content of its summary.json.
 type Nodes struct {
@@ -43,10 +48,10 @@ type Node struct {
 	Slowdown float64 `json:"slowdown,omitempty"`
 	Outlier  bool    `json:"outlier"`
 	// Why says what makes it an outlier, or why it has no rank.
-	Why   []string    `json:"why,omitempty"`
-	Disk  DiskVerdict `json:"disk"`
-	Facts []Fact      `json:"facts"`
-	Runs  []*Run      `json:"-"`
+	Why   []string       `json:"why,omitempty"`
+	Disk  DiskVerdict    `json:"disk"`
+	Facts []Fact         `json:"facts"`
+	Runs  []*results.Run `json:"-"`
 }
 
 // RankNodes ranks the machines whose results are in or below dirs, and marks the outliers.
@@ -56,7 +61,7 @@ func RankNodes(dirs ...string) (*Nodes, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Nodes{Format: comparisonFormat, Nodes: nodes}
+	n := &Nodes{Format: summaryFormat, Nodes: nodes}
 	if err := n.chooseScenarios(); err != nil {
 		return nil, err
 	}
@@ -82,7 +87,7 @@ func RankNodes(dirs ...string) (*Nodes, error) {
 
 func openNodes(dirs []string) ([]Node, error) {
 	var byHost, byFolder []Node
-	add := func(nodes *[]Node, name string, run *Run) {
+	add := func(nodes *[]Node, name string, run *results.Run) {
 		i := slices.IndexFunc(*nodes, func(n Node) bool { return n.Name == name })
 		if i < 0 {
 			i, *nodes = len(*nodes), append(*nodes, Node{Name: name})
@@ -115,11 +120,11 @@ func openNodes(dirs []string) ([]Node, error) {
 
 // chooseScenarios keeps those that most nodes ran, and refuses different plans under one name.
 func (n *Nodes) chooseScenarios() error {
-	var all []*Run
+	var all []*results.Run
 	for _, node := range n.Nodes {
 		all = append(all, node.Runs...)
 	}
-	var stray *Run
+	var stray *results.Run
 	for _, scenario := range scenarioNames(all) {
 		runs, ranOn := runsOf(all, scenario), 0
 		for _, run := range runs {
@@ -145,7 +150,7 @@ func (n *Nodes) chooseScenarios() error {
 }
 
 // valid returns the node's valid runs of a scenario, or of all if it is empty.
-func (n *Node) valid(scenario string) []*Run {
+func (n *Node) valid(scenario string) []*results.Run {
 	runs := Arm{Runs: n.Runs}.ValidRuns()
 	if scenario == "" {
 		return runs

@@ -1,4 +1,4 @@
-package results
+package comparison
 
 import (
 	"fmt"
@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/etcdreplay/etcd-replay/results"
 )
 
 // facts says what a run tested.
-func facts(r *Run) []Fact {
+func facts(r *results.Run) []Fact {
 	wal := "beside the database"
 	if r.WALDisk != nil {
 		wal = r.WALDisk.Device + ", " + r.WALDisk.FileSystem
@@ -31,7 +33,7 @@ func facts(r *Run) []Fact {
 	}
 }
 
-func etcdName(r *Run) string {
+func etcdName(r *results.Run) string {
 	if r.EtcdBuild == "checkout" && r.EtcdCommit != "" {
 		return r.EtcdVersion + " at " + r.EtcdCommit
 	}
@@ -39,7 +41,7 @@ func etcdName(r *Run) string {
 }
 
 // tuningFlags leaves out the flags that name ports and folders, which differ from run to run.
-func tuningFlags(r *Run) []string {
+func tuningFlags(r *results.Run) []string {
 	var flags []string
 	for _, f := range r.Flags {
 		switch f.Fate {
@@ -53,7 +55,7 @@ func tuningFlags(r *Run) []string {
 	return flags
 }
 
-func faultsName(f Faults) string {
+func faultsName(f results.Faults) string {
 	var parts []string
 	if f.SyncDelay > 0 {
 		parts = append(parts, fmt.Sprintf("%v on every sync", f.SyncDelay.Duration()))
@@ -73,7 +75,7 @@ func faultsName(f Faults) string {
 	return strings.Join(parts, ", ")
 }
 
-func stallsName(f Faults) string {
+func stallsName(f results.Faults) string {
 	const spelledOut = 3
 	var names []string
 	total := 0.0
@@ -115,24 +117,24 @@ func orNone(text string) string {
 }
 
 // sameDisk reports whether two runs shared a disk and its faults.
-func sameDisk(a, b *Run) bool { return sameDevice(a, b) && sameFaults(a, b) }
+func sameDisk(a, b *results.Run) bool { return sameDevice(a, b) && sameFaults(a, b) }
 
-func sameDevice(a, b *Run) bool {
+func sameDevice(a, b *results.Run) bool {
 	return a.Machine == b.Machine && a.Disk.DeviceID == b.Disk.DeviceID && walDisk(a).DeviceID == walDisk(b).DeviceID
 }
 
-func sameFaults(a, b *Run) bool {
+func sameFaults(a, b *results.Run) bool {
 	return faultsName(a.Faults) == faultsName(b.Faults) && slices.Equal(a.Faults.Stalls, b.Faults.Stalls) && skipsSyncs(a) == skipsSyncs(b)
 }
 
-func walDisk(r *Run) Disk {
+func walDisk(r *results.Run) results.Disk {
 	if r.WALDisk != nil {
 		return *r.WALDisk
 	}
 	return r.Disk
 }
 
-func skipsSyncs(r *Run) bool {
+func skipsSyncs(r *results.Run) bool {
 	return slices.ContainsFunc(tuningFlags(r), func(flag string) bool {
 		return strings.Contains(flag, "unsafe-no-fsync") && !strings.HasSuffix(flag, "=false")
 	})

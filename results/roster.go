@@ -1,0 +1,80 @@
+package results
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+const (
+	rosterFile   = "comparison.json"
+	rosterFormat = 1
+)
+
+// Roster records which run belongs to which arm and round: the content of comparison.json.
+// It holds no verdict: package gate judges it.
+type Roster struct {
+	Format  int       `json:"format"`
+	Started time.Time `json:"started"`
+	// Rounds is how many rounds were asked for.
+	Rounds int          `json:"rounds"`
+	Cases  []RosterCase `json:"cases"`
+	// Partial says why the rounds ended early. It is empty for a whole one.
+	Partial string   `json:"partial,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// RosterCase is one plan, run on every arm. The first arm is the base.
+type RosterCase struct {
+	Name string      `json:"name"`
+	Arms []RosterArm `json:"arms"`
+}
+
+// RosterArm lists one arm's run folders, as slash-separated paths inside the comparison's folder.
+type RosterArm struct {
+	Name string `json:"name"`
+	// Runs has a folder for each round.
+	Runs []string `json:"runs"`
+	// Repeated are the runs that were set aside and made again, because the generator was late.
+	Repeated []string `json:"repeated,omitempty"`
+	// Probe is the raw test of the arm's disk. It is taken only if the arms' folders differ.
+	Probe *Distribution `json:"probe,omitempty"`
+}
+
+// Save writes r into dir, in one step, so that a crash leaves the version before it.
+func (r *Roster) Save(dir string) error {
+	r.Format = rosterFormat
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, rosterFile)
+	if err := os.WriteFile(path+".new", append(text, '\n'), 0o666); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// OpenRoster reads the roster in dir. If there is none, the error matches fs.ErrNotExist.
+func OpenRoster(dir string) (*Roster, error) {
+	path := filepath.Join(dir, rosterFile)
+	var roster Roster
+	if err := readVersioned(path, rosterFormat, &roster.Format, &roster); err != nil {
+		return nil, err
+	}
+	for _, recorded := range roster.Cases {
+		if len(recorded.Arms) < 2 || len(recorded.Arms) != len(roster.Cases[0].Arms) {
+			return nil, fmt.Errorf("%s: every case needs the same arms, and at least two", path)
+		}
+		for _, arm := range recorded.Arms {
+			for _, folder := range arm.Runs {
+				if !filepath.IsLocal(folder) {
+					return nil, fmt.Errorf("%s names %q, which is outside that folder", path, folder)
+				}
+			}
+		}
+	}
+	return &roster, nil
+}
