@@ -63,7 +63,7 @@ func (o ReadOptions) Validate() error {
 
 var (
 	kubernetesVersion = regexp.MustCompile(`^v?1\.\d{1,3}(\.\d+\S*)?$`)
-	fileEnding        = regexp.MustCompile(`(\.(log|txt|json|jsonl|csv|out|tar|tgz|gz|[\d-]+))+$`)
+	fileEnding        = regexp.MustCompile(`(?i)(\.(log|txt|json|jsonl|csv|out|tar|tgz|gz|[\d-]+))+$`)
 )
 
 // Reading is a scenario, with what else its logs held.

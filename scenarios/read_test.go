@@ -3,6 +3,7 @@ package scenarios_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -294,5 +295,16 @@ func TestAnonymizingKeepsThePlansShape(t *testing.T) {
 		if math.Abs(requests[1]/requests[0]-1) > 0.02 {
 			t.Errorf("%s: %.0f requests became %.0f", name, requests[0], requests[1])
 		}
+	}
+}
+
+func TestAScenarioIsNamedWithoutItsEndingInAnyCase(t *testing.T) {
+	text, err := os.ReadFile("testdata/logs/etcd37-json.log")
+	path := filepath.Join(t.TempDir(), "Incident.LOG")
+	if err := errors.Join(err, os.WriteFile(path, text, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	if s, err := scenarios.Load(path); err != nil || s.Name != "Incident" {
+		t.Errorf("got %+v, error %v", s, err)
 	}
 }

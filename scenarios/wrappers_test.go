@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
@@ -23,7 +25,7 @@ import (
 func packed(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	w.Write([]byte(text))
+	_, _ = w.Write([]byte(text)) // It goes to memory.
 	w.Close()
 	return out.String()
 }
@@ -96,7 +98,9 @@ func wrappers() map[string]wrapper {
 		"talos":               prefixed("192.0.2.11: "),
 		"must-gather":         prefixed(at + " "),
 		"stern":               prefixed("etcd-cp-1 etcd "),
-		"k0s":                 eachLine(func(l string) string { return fmt.Sprintf(`time="2024-05-07 10:14:58" level=info msg=%q component=etcd`, l) }),
+		"k0s": eachLine(func(l string) string {
+			return fmt.Sprintf(`time="2024-05-07 10:14:58" level=info msg=%q component=etcd`, l)
+		}),
 		"minikube": func(lines []string, _ *rand.Rand) string {
 			return "==> kube-proxy [1f] <==\nI0101 00:00:00.000000       1 config.go:188] Starting\n\n==> etcd [2e] <==\n" + strings.Join(lines, "\n") + "\n\n==> kernel <==\n"
 		},
@@ -107,7 +111,7 @@ func wrappers() map[string]wrapper {
 			var out strings.Builder
 			w := csv.NewWriter(&out)
 			for _, line := range lines {
-				w.Write([]string{at, line})
+				_ = w.Write([]string{at, line}) // It goes to memory.
 			}
 			w.Flush()
 			return out.String()
@@ -179,15 +183,15 @@ func TestRotatedPartsInAFolder(t *testing.T) {
 			}
 			var copies bytes.Buffer
 			archive, whole := tar.NewWriter(&copies), strings.Join(lines, "")
-			archive.WriteHeader(&tar.Header{Name: "containers/etcd.log", Size: int64(len(whole))})
-			archive.Write([]byte(whole))
-			archive.Close()
+			err := archive.AddFS(fstest.MapFS{"containers/etcd.log": {Data: []byte(whole)}})
+			dir := filepath.Join(t.TempDir(), "log")
+			if err := errors.Join(err, archive.Close(), os.Mkdir(dir, 0o755)); err != nil {
+				t.Fatal(err)
+			}
 			files := map[string]string{"etcd.log.1.gz": packed(strings.Join(lines[:cut], "")), "etcd.log": strings.Join(lines[cut:], ""), "notes.txt": "slow again\n"}
 			if cut%2 == 0 {
 				files["node.tgz"] = packed(copies.String())
 			}
-			dir := filepath.Join(t.TempDir(), "log")
-			os.Mkdir(dir, 0o755)
 			for file, text := range files {
 				if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o644); err != nil {
 					t.Fatal(err)
