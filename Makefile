@@ -30,9 +30,11 @@ help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## /{printf "  make %-11s %s\n", $$1, $$2}' Makefile
 	@echo "Results go to a new folder under results/out/, or to OUT=. ARGS= adds any flag of bin/replay."
 
+# Without the sync, what the compiler left unwritten would stall the disk in the first run.
 build: ## build bin/replay
 	@test -x bin/replay || echo "The first build downloads and compiles etcd, which takes a few minutes." >&2
 	@$(GO) build -ldflags '$(STAMP)' -o bin/replay ./cmd/replay
+	@sync
 
 bench: build ## replay three start-ups, 2.5 min [SCENARIOS=name...|all SPEED= DIR= ETCD=]
 	@bin/replay run $(SCENARIOS) $(call flag,speed,$(SPEED)) $(TARGET) $(RESULTS) $(ARGS)

@@ -149,6 +149,7 @@ func TestPagesInABrowser(t *testing.T) {
 		"unpaired":   {a, b},
 		"nodes":      {a, b, c},
 		"history":    {"../testdata/history-v1.jsonl"},
+		"headroom":   {"../testdata/headroom-v1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := t.TempDir()

@@ -54,9 +54,15 @@ func headroomVerdict(found *results.Headroom, baseline *results.Run) doc.Verdict
 		verdict.Lines = append(verdict.Lines, "PARTIAL: the search ended early ("+found.Partial+"), so a bracket may be wide or missing.")
 	}
 	for _, search := range found.Searches {
-		if len(search.Trials) > 0 {
-			verdict.Lines = append(verdict.Lines, bracketSentence(search.Strain, search.FirstFailure))
+		if len(search.Trials) == 0 {
+			continue
 		}
+		line := bracketSentence(search.Strain, search.FirstFailure)
+		if b := search.LeaderLost; b.Broke != "" && b.Failed != search.FirstFailure.Failed {
+			line += fmt.Sprintf(" Leaders survive %s; at %s %s.",
+				amountOf(search.Strain, b.Survived), amountOf(search.Strain, b.Failed), b.Broke)
+		}
+		verdict.Lines = append(verdict.Lines, line)
 	}
 	return verdict
 }
@@ -75,8 +81,8 @@ func bracketSentence(strain results.Strain, b results.Bracket) string {
 	return fmt.Sprintf("%s; at %s %s.", survived, amountOf(strain, b.Failed), b.Broke)
 }
 
-func bracketTable(searches []results.Search) *doc.Table {
-	table := &doc.Table{Head: []string{"strain", "limit", "survived", "failed", "what broke first"}}
+func bracketTable(searches []results.Search) doc.Table {
+	table := doc.Table{Head: []string{"strain", "limit", "survived", "failed", "what broke first"}}
 	for _, search := range searches {
 		add := func(limit string, b results.Bracket) {
 			failed, broke := amountOf(search.Strain, b.Failed), b.Broke
@@ -91,8 +97,8 @@ func bracketTable(searches []results.Search) *doc.Table {
 	return table
 }
 
-func trialTable(searches []results.Search) *doc.Table {
-	table := &doc.Table{Head: []string{"strain", "amount", "outcome", "run"}}
+func trialTable(searches []results.Search) doc.Table {
+	table := doc.Table{Head: []string{"strain", "amount", "outcome", "run"}}
 	for _, search := range searches {
 		for _, trial := range search.Trials {
 			tone, outcome := doc.Good, "survived"

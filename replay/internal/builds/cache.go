@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
@@ -68,7 +69,7 @@ func newerThan(path string, age time.Duration) bool {
 	return err == nil && time.Since(info.ModTime()) < age
 }
 
-// publish gives a finished binary its name. The sync keeps a crash from leaving half of one.
+// publish gives a finished binary its name. The first sync keeps a crash from leaving half of one.
 func publish(built, name string) error {
 	file, err := os.Open(built)
 	if err != nil {
@@ -78,5 +79,7 @@ func publish(built, name string) error {
 	if err := file.Sync(); err != nil {
 		return err
 	}
+	// A build leaves hundreds of megabytes unwritten, which would otherwise stall the first run.
+	syscall.Sync()
 	return os.Rename(built, name)
 }

@@ -3,7 +3,11 @@
 // escapes it, so a caller never does.
 package doc
 
-import "github.com/etcdreplay/etcd-replay/results/report/internal/chart"
+import (
+	"fmt"
+
+	"github.com/etcdreplay/etcd-replay/results/report/internal/chart"
+)
 
 // Document is a whole report.
 type Document struct {
@@ -19,6 +23,9 @@ type Block interface {
 	// kind names the block's template in page.html.
 	kind() string
 }
+
+// unknownBlock is for a pointer to a block, which satisfies Block and must not vanish unseen.
+func unknownBlock(block Block) string { return fmt.Sprintf("doc: %T is not a block", block) }
 
 // Tone says how a reader should take a finding. The words must say so too, as colour may be lost.
 type Tone string

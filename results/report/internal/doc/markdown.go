@@ -62,6 +62,8 @@ func writeMarkdown(out *bytes.Buffer, blocks []Block) {
 			fmt.Fprintf(out, "<details><summary>\n\n%s\n\n</summary>\n", escape(b.Summary))
 			writeMarkdown(out, b.Blocks)
 			out.WriteString("\n</details>\n")
+		default:
+			panic(unknownBlock(block))
 		}
 	}
 }

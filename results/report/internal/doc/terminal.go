@@ -54,6 +54,8 @@ func Print(w io.Writer, blocks ...Block) error {
 			printColumns(&out, rows, make([]bool, 2))
 		case Table:
 			printColumns(&out, append([]Row{{Cells: b.Head}}, b.Rows...), b.figures())
+		default:
+			panic(unknownBlock(block))
 		}
 	}
 	_, err := out.WriteTo(w)
