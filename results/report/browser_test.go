@@ -157,7 +157,10 @@ func TestPagesInABrowser(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, fault := range browse(browser, t, filepath.Join(out, "report.html")) {
-				t.Error(fault)
+				// A headroom page is tables alone.
+				if name != "headroom" || !strings.HasSuffix(fault, "has no plot") {
+					t.Error(fault)
+				}
 			}
 		})
 	}

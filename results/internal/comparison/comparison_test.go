@@ -34,6 +34,10 @@ func TestGate(t *testing.T) {
 		}, GateFailed, "Worse than the base in write latency p90."},
 		"4% more allocations": {8, func(r *results.Run, _ int) { r.Server.Allocations += r.Server.Allocations / 25 }, GateFailed, "allocations"},
 		"1% more allocations": {8, func(r *results.Run, _ int) { r.Server.Allocations += r.Server.Allocations / 100 }, GateClear, "No change"},
+		"5% more disk bytes":  {8, func(r *results.Run, _ int) { r.Server.BytesWritten += r.Server.BytesWritten / 20 }, GateFailed, "disk bytes"},
+		"an unsteady count of disk bytes": {8, func(r *results.Run, round int) {
+			r.Server.BytesWritten = r.Server.BytesWritten * []int64{90, 130}[round%2] / 100
+		}, GateClear, "No change"},
 		"a slower disk does not win on counts": {8, func(r *results.Run, _ int) {
 			r.Faults.SyncDelay, r.Server.Allocations = 1, r.Server.Allocations/2
 		}, GateClear, "No change"},

@@ -45,7 +45,9 @@ func metrics() []metric {
 		{metricWriteP90, "write latency p90", "ms", latencyOf(results.AllWrites, p90), false, 1.4, 2, primary, primary},
 		{metricThroughput, "throughput", "req/s", throughput, true, 1.1, 1.33, primary, primary},
 		{"wal-syncs", "WAL syncs per request", "syncs", perRequest(func(s results.ServerStats) float64 { return float64(s.WALSync.Count) }), false, 1.03, 1.15, primary, info},
-		{"disk-bytes", "disk bytes per request", "B", perRequest(func(s results.ServerStats) float64 { return float64(s.BytesWritten) }), false, 1.03, 1.15, primary, info},
+		// The kernel counts the page cache that was dirtied. Where that comes in large pieces, as on
+		// a recent ext4, the count varies by a tenth between equal runs, and could seldom be cleared.
+		{"disk-bytes", "disk bytes per request", "B", perRequest(func(s results.ServerStats) float64 { return float64(s.BytesWritten) }), false, 1.03, 1.15, alarm, info},
 		{"allocations", "allocations per request", "allocs", perRequest(func(s results.ServerStats) float64 { return float64(s.Allocations) }), false, 1.02, 1.1, primary, info},
 		{metricCPURatio, "server CPU over client CPU", "x", cpuRatio, false, 1.03, 1.15, primary, info},
 		{metricWALSyncTime, "mean WAL sync time", "ms", func(r *results.Run) float64 { return meanMillis(r.Server.WALSync) }, false, 1.25, 2, info, primary},
