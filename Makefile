@@ -39,7 +39,7 @@ build: ## build bin/replay
 bench: build ## replay three start-ups, 2.5 min [SCENARIOS=name...|all SPEED= DIR= ETCD=]
 	@bin/replay run $(SCENARIOS) $(call flag,speed,$(SPEED)) $(TARGET) $(RESULTS) $(ARGS)
 
-reproduce: build ## replay the production start-ups under their logged stalls [SCENARIOS= DIR= ETCD=]
+reproduce: build ## replay the production start-ups under their logged stalls, 14 min [SCENARIOS= DIR= ETCD=]
 	@bin/replay run $(or $(SCENARIOS),production) --stalls logged $(TARGET) $(RESULTS) $(ARGS)
 
 compare: build ## compare disks [DIR='A B'] or versions [BASE= ETCD=] [SCENARIOS= SPEED= ROUNDS=]

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
@@ -118,9 +119,13 @@ func judge(run *results.Run) (trial results.Trial, err error) {
 		broke("the apiserver's etcd health check failed", run.Health.LostAt[0])
 	}
 	for _, lease := range run.LostLeases() {
+		if lease.Kind != string(scenarios.LoopElection) {
+			broke("the "+strings.TrimSuffix(lease.Holder, " lease")+" lease ran out", lease.LostAt[0])
+			continue
+		}
 		what := lease.Holder + " lost its lease"
 		broke(what, lease.LostAt[0])
-		if lease.Kind == string(scenarios.LoopElection) && (trial.LeaderLost == "" || lease.LostAt[0] < leaderLostAt) {
+		if trial.LeaderLost == "" || lease.LostAt[0] < leaderLostAt {
 			trial.LeaderLost, leaderLostAt = what, lease.LostAt[0]
 		}
 	}

@@ -26,7 +26,7 @@ LOG is a log of etcd or kube-apiserver, a folder or archive of them, or - for st
 The two programs' logs of one start-up are merged.`,
 		Example: `  replay extract etcd.log -o incident.json
   replay extract etcd.log apiserver.log --anonymize -o incident.json`,
-		Args: cobra.MinimumNArgs(1),
+		Args: needs("a log"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkScenarioOutput(output, args, force); err != nil {
 				return err

@@ -31,7 +31,7 @@ strain: where anything first fails, and where a leader loses its lease.
 It prints how long it expects to take before it begins. Ctrl-C keeps what it has found.`,
 		Example: `  replay headroom static-pods --dir /mnt/disk
   replay headroom etcd.log --only stall --lease-timers kube-vip=5/3/1`,
-		Args:              cobra.ExactArgs(1),
+		Args:              cobra.MatchAll(needs("a log or a scenario; 'replay list' has the built-in ones"), cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeScenarios,
 		RunE:              func(cmd *cobra.Command, args []string) error { return runError(f.run(cmd.Context(), con, args[0])) },
 	}

@@ -32,7 +32,7 @@ SCENARIO may also be several logs, a folder of logs, or - for standard input.`,
 		Example: `  replay show static-pods
   kubectl logs -n kube-system etcd-cp-1 | replay show -
   replay show etcd.log --json`,
-		Args:              cobra.MinimumNArgs(1),
+		Args:              needs("a log or a scenario; 'replay list' has the built-in ones"),
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			reading, err := logs.read(cmd.Context(), con, args)

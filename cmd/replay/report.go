@@ -21,7 +21,7 @@ holds the runs of several machines, are ranked as nodes. A history file is drawn
   replay report disk-a disk-b --out a-against-b    compare results from two machines
   replay report nodes/* --out ranking              rank nodes and mark the outliers
   replay report history.jsonl --out trend          the nightly trend`,
-		Args: cobra.MinimumNArgs(1),
+		Args: needs("a folder of results, or a history file"),
 		RunE: func(_ *cobra.Command, paths []string) error { return report.Redraw(paths, out, con.out) },
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the report into `DIR`, which must be new or empty (default: in place for one folder, else a new folder)")

@@ -26,6 +26,16 @@ func (c console) notef(format string, args ...any) {
 	}
 }
 
+// needs refuses a command without arguments, and says what they are.
+func needs(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return errors.New("name " + what)
+		}
+		return nil
+	}
+}
+
 // execute runs one command line and returns its exit code.
 func execute(ctx context.Context, args []string, con console) int {
 	root := &cobra.Command{
