@@ -23,10 +23,7 @@ func Headroom(outDir string, found *results.Headroom, terminal io.Writer) error 
 		answer = append(answer, doc.Callout{Tone: doc.Warn, Text: "Warning: " + warning + "."})
 	}
 	if len(found.Searches) > 0 {
-		answer = append(answer, bracketTable(found.Searches), doc.Note(fmt.Sprintf(
-			"Each stall began at %s, just before a leader's renewal, and held both files. One at another moment can be survived for up to "+
-				"one renewal period longer or shorter. Lease timers are assumed unless --lease-timers gave them. Each amount was tried once.",
-			phrase.Clock(found.StallAt))))
+		answer = append(answer, bracketTable(found.Searches), headroomMethod(found))
 	}
 	title := "Headroom of " + found.Scenario
 	page := &doc.Document{Title: title, Blocks: slices.Clone(answer)}
@@ -38,6 +35,15 @@ func Headroom(outDir string, found *results.Headroom, terminal io.Writer) error 
 		return err
 	}
 	return doc.Print(terminal, append(answer, pointer(outDir))...)
+}
+
+func headroomMethod(found *results.Headroom) doc.Note {
+	note := "Lease timers are assumed unless --lease-timers gave them. Each amount was tried once."
+	if slices.ContainsFunc(found.Searches, func(s results.Search) bool { return s.Strain == results.StrainStall }) {
+		note += fmt.Sprintf(" Each stall began at %s, just before a leader's renewal, and held both files. "+
+			"One at another moment can be survived for up to one renewal period longer or shorter.", phrase.Clock(found.StallAt))
+	}
+	return doc.Note(note)
 }
 
 func headroomVerdict(found *results.Headroom, baseline *results.Run) doc.Verdict {
