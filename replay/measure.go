@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/etcdreplay/etcd-replay/internal/threshold"
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/replay/internal/host"
 	"github.com/etcdreplay/etcd-replay/replay/internal/load"
@@ -21,8 +22,6 @@ const (
 	runUp = 20 * time.Millisecond
 	// statsPatience bounds a read of etcd's metrics, which must not hold up a Ctrl-C.
 	statsPatience = 5 * time.Second
-	// busyShare is the CPU pressure above which a run gets a warning.
-	busyShare = 0.25
 )
 
 // measure is the part of a run during which the clock runs.
@@ -58,7 +57,7 @@ func (r *runner) measure(ctx context.Context, etcd *server.Server, generator *lo
 	if statsErr == nil {
 		run.Server = server.Since(before, after)
 	}
-	if run.CPUPressure > busyShare && r.opts.Speed != results.MaxSpeed {
+	if run.CPUPressure > threshold.BusyCPU && r.opts.Speed != results.MaxSpeed {
 		r.warnf("tasks waited for a CPU during %.0f%% of the run, so slow requests may be the CPU's doing and not the disk's", run.CPUPressure*100)
 	}
 	if err == nil {

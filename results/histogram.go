@@ -5,6 +5,7 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
+	"github.com/etcdreplay/etcd-replay/internal/threshold"
 	"github.com/etcdreplay/etcd-replay/internal/units"
 )
 
@@ -13,11 +14,6 @@ const (
 	shortestRecorded = int64(time.Microsecond)
 	longestRecorded  = int64(time.Hour)
 	recordedDigits   = 3
-
-	// slowRequest is etcd's own threshold for logging a request.
-	slowRequest = 100 * time.Millisecond
-	// samplesAbovePercentile is how many samples a percentile needs above it to be given.
-	samplesAbovePercentile = 10
 )
 
 // Distribution sums up a histogram. A percentile with fewer than 10 samples above it is 0.
@@ -61,7 +57,7 @@ func recordClamped(h *hdrhistogram.Histogram, d time.Duration) {
 func (t *tally) add(d time.Duration) {
 	recordClamped(t.histogram, d)
 	t.longest = max(t.longest, d)
-	if d > slowRequest {
+	if d > threshold.SlowRequest {
 		t.slow++
 	}
 }
@@ -69,7 +65,7 @@ func (t *tally) add(d time.Duration) {
 func (t *tally) distribution() Distribution {
 	count := t.histogram.TotalCount()
 	percentile := func(perMille int64) units.Millis {
-		if count*(1000-perMille) < samplesAbovePercentile*1000 {
+		if count*(1000-perMille) < threshold.SamplesAbove*1000 {
 			return 0
 		}
 		// The library answers with a bucket's upper edge, which can lie above every sample.

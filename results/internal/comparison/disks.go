@@ -8,19 +8,11 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/etcdreplay/etcd-replay/internal/threshold"
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/stats"
 )
-
-// etcd's own advice for the p99 of each kind of sync.
-const (
-	walSyncAdvice = 10 * time.Millisecond
-	commitAdvice  = 25 * time.Millisecond
-)
-
-// fewestSlowSyncs is how many must be over the advice before a p99 is taken to be.
-const fewestSlowSyncs = 10
 
 // DiskAnswer says which of several disks to choose.
 type DiskAnswer struct {
@@ -147,8 +139,8 @@ func judgeDisk(name string, runs []*results.Run) DiskVerdict {
 		v.WALSync, v.Commit = pool(v.WALSync, run.Server.WALSync), pool(v.Commit, run.Server.Commit)
 		failed += run.Errors + run.Timeouts
 	}
-	wal, walWhy := meetsAdvice("WAL syncs", v.WALSync, walSyncAdvice)
-	commit, commitWhy := meetsAdvice("backend commits", v.Commit, commitAdvice)
+	wal, walWhy := meetsAdvice("WAL syncs", v.WALSync, threshold.WALSync)
+	commit, commitWhy := meetsAdvice("backend commits", v.Commit, threshold.Commit)
 	switch lost := countRuns(runs, lostLease); {
 	case len(runs) == 0:
 		v.Enough, v.Why = diskUnknown, "it has no valid run"
@@ -182,7 +174,7 @@ func meetsAdvice(what string, b results.Buckets, limit time.Duration) (verdict, 
 	switch {
 	case 100*maybe <= b.Count:
 		return diskEnough, say(above - 1)
-	case 100*surely > b.Count && surely >= fewestSlowSyncs:
+	case 100*surely > b.Count && surely >= threshold.SamplesAbove:
 		return diskNotEnough, say(above)
 	}
 	return diskUnknown, say(above - 1)

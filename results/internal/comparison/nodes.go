@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/etcdreplay/etcd-replay/internal/threshold"
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
@@ -20,9 +20,6 @@ import (
 // outlierRatio is how many times the middle node's figure an outlier has at least. One run a
 // node cannot show less.
 const outlierRatio = 2
-
-// slowRequest is etcd's own threshold for logging a request.
-const slowRequest = 100 * time.Millisecond
 
 // Nodes ranks machines that ran the same plans: the content of its summary.json.
 type Nodes struct {
@@ -208,7 +205,7 @@ func (n *Nodes) rank(nodes []*Node) {
 		node.Rank = i + 1
 		// One stall moves no percentile, but it is what costs a lease. Below etcd's own
 		// threshold, a maximum is noise.
-		slowest = append(slowest, max(node.Disk.SlowestWrite, units.Millis(slowRequest)).Float())
+		slowest = append(slowest, max(node.Disk.SlowestWrite, units.Millis(threshold.SlowRequest)).Float())
 		if node.Disk.Enough == diskNotEnough {
 			short++
 		}

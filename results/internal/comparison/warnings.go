@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/etcdreplay/etcd-replay/internal/threshold"
 	"github.com/etcdreplay/etcd-replay/results"
 )
 
@@ -31,7 +32,7 @@ func (c *Comparison) warn() {
 			if lost := len(arm.Runs) - arm.Valid; lost > 0 {
 				warn("%s, %s: %d of %d runs are invalid or cut short, and do not count: %s.", cs.Name, arm.Name, lost, len(arm.Runs), firstFault(arm.Runs))
 			}
-			if busy := countRuns(arm.ValidRuns(), func(r *results.Run) bool { return r.CPUPressure > busyPressure }); busy > arm.Valid/2 {
+			if busy := countRuns(arm.ValidRuns(), func(r *results.Run) bool { return r.CPUPressure > threshold.BusyCPU }); busy > arm.Valid/2 {
 				warn("%s: in most runs, tasks waited for a CPU over a quarter of the time, so slow requests may be the CPU's doing and not the disk's.", cs.Name)
 			}
 			if lost := countRuns(arm.ValidRuns(), lostLease); lost > 0 {
@@ -70,9 +71,6 @@ func (c *Comparison) warn() {
 		note("The runs were not interleaved. The intervals cover the noise within each sitting, but not what changed between the two.")
 	}
 }
-
-// busyPressure is the CPU pressure above which a run's latency is in doubt.
-const busyPressure = 0.25
 
 func lostLease(r *results.Run) bool { return len(r.LostLeases()) > 0 }
 

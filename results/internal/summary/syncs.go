@@ -1,8 +1,7 @@
 package summary
 
 import (
-	"time"
-
+	"github.com/etcdreplay/etcd-replay/internal/threshold"
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/internal/bracket"
@@ -10,8 +9,8 @@ import (
 
 // The p99 times that etcd's FAQ asks a disk to stay under.
 const (
-	walSyncLimit = units.Millis(10 * time.Millisecond)
-	commitLimit  = units.Millis(25 * time.Millisecond)
+	walSyncLimit = units.Millis(threshold.WALSync)
+	commitLimit  = units.Millis(threshold.Commit)
 )
 
 // Standing is how a disk's times stand to a limit that 99 in 100 should meet.
