@@ -40,9 +40,13 @@ type Case struct {
 	SyncDelay time.Duration
 	// Rounds holds unless CompareOptions has its own. It is DefaultRounds if 0.
 	Rounds int
+	// MostRounds, if it is more than Rounds, lets a case go on to that many while its verdict is open.
+	MostRounds int
 	// Primary names the metrics that must be cleared between arms on one disk, in place of the usual
 	// ones, with spaces between. The others can still fail the gate, and failed requests are always primary.
 	Primary string
+	// suite is the number of cases in the suite that this one is from, however many of them are run.
+	suite int
 }
 
 // CompareOptions say what to compare and where to keep the runs.
@@ -50,7 +54,7 @@ type CompareOptions struct {
 	Cases []Case
 	// Arms begins with the base. A single arm is compared with itself, which shows the noise.
 	Arms []Arm
-	// Rounds, if not 0, replaces each case's own.
+	// Rounds, if not 0, replaces each case's own, and no case goes on beyond it.
 	Rounds int
 	// Out is an existing folder. It gets comparison.json and a folder for each run.
 	Out string
@@ -148,7 +152,8 @@ func newContest(opts CompareOptions) *contest {
 		c := &t.Cases[i]
 		c.Name, c.Speed = distinct(caseNames, cmp.Or(c.Name, c.Plan.Scenario.Name)), cmp.Or(c.Speed, 1)
 		c.Rounds = cmp.Or(opts.Rounds, max(c.Rounds, 0), DefaultRounds)
-		t.record.Rounds = max(t.record.Rounds, c.Rounds)
+		c.MostRounds = cmp.Or(opts.Rounds, max(c.MostRounds, c.Rounds))
+		t.record.Rounds = max(t.record.Rounds, c.MostRounds)
 	}
 	for i := range t.Arms {
 		t.Arms[i].Name = distinct(armNames, cmp.Or(t.Arms[i].Name, t.Arms[i].Etcd, embedded))

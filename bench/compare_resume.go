@@ -19,11 +19,11 @@ func (t *contest) begin(ctx context.Context) (err error) {
 	var targets []replay.Target
 	var options []any
 	for _, c := range t.Cases {
-		recorded := results.RosterCase{Name: c.Name, Primary: strings.Fields(c.Primary)}
+		recorded := results.RosterCase{Name: c.Name, Primary: strings.Fields(c.Primary), Shares: t.shares(c)}
 		for _, arm := range t.Arms {
 			recorded.Arms = append(recorded.Arms, results.RosterArm{Name: arm.Name, Runs: []string{}, Checkout: arm.checkout()})
 		}
-		t.record.Cases, plans, options = append(t.record.Cases, recorded), append(plans, c.Plan.Digest), append(options, recorded, c.Speed, c.SyncDelay, c.Rounds)
+		t.record.Cases, plans, options = append(t.record.Cases, recorded), append(plans, c.Plan.Digest), append(options, recorded, c.Speed, c.SyncDelay, c.stages())
 	}
 	for _, arm := range t.Arms {
 		targets = append(targets, arm.Target)
@@ -56,7 +56,7 @@ func (t *contest) begin(ctx context.Context) (err error) {
 	}
 	if next := t.record.Cases[t.nextCase()]; t.record.Partial != "" {
 		t.record.Notes = append(t.record.Notes, fmt.Sprintf("Resumed on %s, with %d of the %d rounds of %s done.",
-			time.Now().UTC().Format("2006-01-02 15:04 MST"), next.WholeRounds(), t.Cases[t.nextCase()].Rounds, next.Name))
+			time.Now().UTC().Format("2006-01-02 15:04 MST"), next.WholeRounds(), t.wanted(t.nextCase()), next.Name))
 	}
 	return nil
 }

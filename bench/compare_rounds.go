@@ -55,16 +55,18 @@ func (c Case) target(arm Arm) replay.Target {
 
 // prepare finds every fault that it can, and builds every etcd, before anything is measured.
 func (t *contest) prepare(ctx context.Context) error {
-	var estimate time.Duration
+	var estimate, further time.Duration
 	left := 0
 	for index, c := range t.Cases {
-		rounds := c.Rounds - t.record.Cases[index].WholeRounds()
+		wanted := t.wanted(index)
+		rounds := wanted - t.record.Cases[index].WholeRounds()
 		for _, arm := range t.Arms {
 			if err := replay.Prepare(ctx, c.Plan, c.target(arm), t.progressOf(arm.Name)); err != nil {
 				return fmt.Errorf("%s: %w", arm.Name, err)
 			}
 			length := c.Speed.Scale(c.Plan.End)
 			estimate += time.Duration(rounds)*(length+runOverhead) + min(length, warmUpLength) + runOverhead
+			further += time.Duration(c.MostRounds-wanted) * (length + runOverhead)
 			left += rounds
 		}
 	}
@@ -73,6 +75,9 @@ func (t *contest) prepare(ctx context.Context) error {
 		t.Note("After the rounds each disk gets one run beside a competing writer, or without if the rounds have one, to tell whether it is enough.")
 	}
 	t.Note(fmt.Sprintf("%d arms, %d runs after a warm-up: roughly %v. Ctrl-C keeps the rounds that are done.", len(t.Arms), left, estimate.Round(time.Second)))
+	if further > 0 {
+		t.Note(fmt.Sprintf("A scenario gets more rounds while its verdict is open, which could add %v.", further.Round(time.Second)))
+	}
 	if slices.ContainsFunc(t.Cases, func(c Case) bool { return c.Rounds < gate.MinRounds }) {
 		t.Note(fmt.Sprintf("Too few rounds to judge: an interval needs %d.", gate.MinRounds))
 	}
@@ -81,7 +86,7 @@ func (t *contest) prepare(ctx context.Context) error {
 
 // nextCase is the first case that lacks a round, or else the last.
 func (t *contest) nextCase() (index int) {
-	for index+1 < len(t.Cases) && t.record.Cases[index].WholeRounds() >= t.Cases[index].Rounds {
+	for index+1 < len(t.Cases) && t.record.Cases[index].WholeRounds() >= t.wanted(index) {
 		index++
 	}
 	return index
@@ -98,9 +103,9 @@ func (t *contest) run(ctx context.Context) error {
 				return err
 			}
 		}
-		for round := recorded.WholeRounds(); round < c.Rounds; round++ {
+		for round, wanted := recorded.WholeRounds(), t.wanted(index); round < wanted; round, wanted = round+1, t.wanted(index) {
 			for _, i := range order.Round(round, len(t.Arms)) {
-				label := fmt.Sprintf("%s, round %d of %d, %s", c.Name, round+1, c.Rounds, t.Arms[i].Name)
+				label := fmt.Sprintf("%s, round %d of %d, %s", c.Name, round+1, wanted, t.Arms[i].Name)
 				if err := t.measure(ctx, label, c, t.Arms[i], &recorded.Arms[i]); err != nil {
 					return fmt.Errorf("%s: %w", label, err)
 				}

@@ -21,20 +21,20 @@ const (
 // suite has a case for each kind of load that Kubernetes makes.
 //
 // A primary metric that is left inconclusive spoils the night, so each case names only what it is
-// there for and measures steadily. Rounds are few where counts decide. They are 5, 9, 13 or 17
-// because one more would be trimmed off, and leave a wider interval.
+// there for and measures steadily. It goes on for longest where rounds are short and noise is near
+// what it must catch.
 func suite(speed results.Speed) []Case {
 	return []Case{
-		{Name: "gateway-crds", Speed: speed, Rounds: 9, Primary: "write-p50 wal-syncs allocations cpu-ratio"},
+		{Name: "gateway-crds", Speed: speed, MostRounds: 17, Primary: "write-p50 wal-syncs allocations cpu-ratio"},
 		// Compaction holds requests up only on a slow disk, so the suite makes one.
-		{Name: "compaction", SyncDelay: 10 * time.Millisecond, Rounds: 9, Primary: "write-p90"},
-		{Name: "restart", Speed: 20, Rounds: 9, Primary: "boot-time db-size"},
-		{Name: "lists", Rounds: 5, Primary: "allocated-bytes"},
-		{Name: "watch-resume", Rounds: 13, Primary: "peak-rss retained-heap"},
-		{Name: "watch-lag", Rounds: 5, Primary: "retained-heap goroutines"},
-		{Name: "watch-fanout", Rounds: 13, Primary: "watch-p50 allocations"},
-		{Name: "lease-keys", Rounds: 5, Primary: "allocations"},
-		{Name: "churn", Rounds: 17, Primary: "cpu-ratio allocations retained-heap goroutines"},
+		{Name: "compaction", Speed: 2, SyncDelay: 10 * time.Millisecond, MostRounds: 17, Primary: "write-p90"},
+		{Name: "restart", Speed: 20, MostRounds: 17, Primary: "boot-time db-size"},
+		{Name: "lists", MostRounds: 9, Primary: "allocated-bytes"},
+		{Name: "watch-resume", MostRounds: 17, Primary: "peak-rss retained-heap"},
+		{Name: "watch-lag", MostRounds: 9, Primary: "retained-heap goroutines"},
+		{Name: "watch-fanout", MostRounds: 17, Primary: "watch-p50 allocations"},
+		{Name: "lease-keys", MostRounds: 9, Primary: "allocations"},
+		{Name: "churn", MostRounds: 33, Primary: "cpu-ratio allocations retained-heap goroutines"},
 	}
 }
 
@@ -42,6 +42,7 @@ func suite(speed results.Speed) []Case {
 func NightlyCases(speed results.Speed) ([]Case, error) {
 	cases := suite(speed)
 	for i := range cases {
+		cases[i].Rounds, cases[i].suite = gate.MinRounds, len(cases)
 		scenario, err := scenarios.Load(cases[i].Name)
 		if err != nil {
 			return nil, err

@@ -22,7 +22,7 @@ const (
 type Roster struct {
 	Format  int       `json:"format"`
 	Started time.Time `json:"started"`
-	// Rounds is how many rounds were asked for, of the case with the most.
+	// Rounds is the most rounds that any case may have.
 	Rounds int          `json:"rounds"`
 	Cases  []RosterCase `json:"cases"`
 	// Partial says why the rounds ended early. It is empty for a whole one.
@@ -40,6 +40,9 @@ type RosterCase struct {
 	Arms []RosterArm `json:"arms"`
 	// Primary, if set, names the metrics that must be cleared between arms on one disk.
 	Primary []string `json:"primary,omitempty"`
+	// Shares, if set, cuts the chance of a false alarm into that many parts, of which this case's
+	// metrics share one. Its verdict then does not depend on which other cases were run.
+	Shares int `json:"shares,omitempty"`
 }
 
 // WholeRounds is how many rounds every arm has a run of.

@@ -40,6 +40,15 @@ func Comparison(dir string) (*Verdict, error) {
 	return &Verdict{Outcome(c.Gate), c.Reasons}, nil
 }
 
+// Open reports whether more rounds of the named case could change the verdict on the comparison in dir.
+func Open(dir, name string) (bool, error) {
+	set, err := arms.Open(dir)
+	if err != nil {
+		return false, err
+	}
+	return comparison.Judge(set).Open(name), nil
+}
+
 // CheckHistory makes sure that a night can be added to the history file, which it creates if need be.
 func CheckHistory(path string) error { return history.Check(path) }
 

@@ -26,7 +26,7 @@ func Open(dir string) (*Set, error) {
 			if err != nil {
 				return nil, err
 			}
-			arm.Primary = recorded.Primary
+			arm.Primary, arm.Shares = recorded.Primary, max(recorded.Shares, 0)
 			opened = append(opened, arm)
 		}
 		if rounds == 0 {

@@ -67,9 +67,12 @@ func (c *Comparison) accept(name string, e *Effect) {
 	}
 }
 
-// Outcome is what an effect does to the gate: its finding, unless that was accepted.
+// Outcome is what an effect does to the gate: its finding, unless that was accepted, or all that is
+// in doubt is whether it is a gain.
 func (e Effect) Outcome() stats.Finding {
 	switch {
+	case e.Finding == stats.Inconclusive && e.size(e.Interval.Low) < 0 && e.size(e.Interval.High) < 0:
+		return stats.NoChange
 	case e.Accepted != nil && e.Accepted.Standing == Within:
 		return stats.NoChange
 	case e.Accepted != nil && e.Accepted.Standing == Unsure:

@@ -17,16 +17,10 @@ import (
 // Judge sets every arm against the base. A proven regression fails the gate whatever else is open.
 func Judge(set *arms.Set) *Comparison {
 	c := &Comparison{Set: set, Gate: GateClear}
-	// The metrics that can fail the gate share one chance of a false alarm, and the rest another.
-	family := map[bool]int{}
 	for _, runs := range set.Cases {
 		cs := Case{Case: runs}
 		for _, arm := range cs.Arms[1:] {
-			ct := contrast(cs.Arms[0], arm, c.Paired)
-			for _, e := range ct.Effects {
-				family[e.Role == metric.Info]++
-			}
-			cs.Contrasts = append(cs.Contrasts, ct)
+			cs.Contrasts = append(cs.Contrasts, contrast(cs.Arms[0], arm, c.Paired))
 		}
 		c.Cases = append(c.Cases, cs)
 	}
@@ -39,6 +33,10 @@ func Judge(set *arms.Set) *Comparison {
 			if i := slices.IndexFunc(arm.Runs, (*results.Run).Void); i >= 0 {
 				c.remark(true, Remark{Kind: VoidRun, Case: cs.Name, Arm: arm.Name, Count: i + 1, Detail: strings.Join(arm.Runs[i].Invalid, "; ")})
 			}
+		}
+		family := familyOf(1, c.Cases...)
+		if shares := cs.Arms[0].Shares; shares > 0 {
+			family = familyOf(shares, cs)
 		}
 		for _, ct := range cs.Contrasts {
 			for i, e := range ct.Effects {
@@ -56,6 +54,20 @@ func Judge(set *arms.Set) *Comparison {
 	}
 	c.word()
 	return c
+}
+
+// familyOf counts each metric of the cases that many times, by whether it is only shown. Those that
+// can fail the gate share one chance of a false alarm, and the rest another.
+func familyOf(times int, cases ...Case) map[bool]int {
+	family := map[bool]int{}
+	for _, cs := range cases {
+		for _, ct := range cs.Contrasts {
+			for _, e := range ct.Effects {
+				family[e.Role == metric.Info] += times
+			}
+		}
+	}
+	return family
 }
 
 func (c *Comparison) giveReasons(name string, ct Contrast) {
