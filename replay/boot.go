@@ -2,8 +2,11 @@ package replay
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay/internal/cluster"
 	"github.com/etcdreplay/etcd-replay/replay/internal/fill"
 	"github.com/etcdreplay/etcd-replay/replay/internal/server"
 	"github.com/etcdreplay/etcd-replay/results"
@@ -11,26 +14,65 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios/schedule"
 )
 
-// startEtcd starts etcd, for a restart on a copy of the filled store, and notes how that went. The
-// context must share stores.
-func (r *runner) startEtcd(ctx context.Context, cfg server.Config) (*server.Server, error) {
+// startEtcd starts the members, for a restart on a copy of the filled store, and notes how that went.
+// The context must share stores.
+func (r *runner) startEtcd(ctx context.Context, recorder *results.Recorder) (err error) {
+	r.stage("starting etcd")
+	faults := &r.run.Faults
+	cfg := cluster.Config{Relayed: r.opts.Injector || faults.PeerDelay > 0 || len(faults.Links) > 0}
+	for i, m := range r.members {
+		m.syncs = r.syncConfig(i, recorder)
+		cfg.Members = append(cfg.Members, server.Config{
+			Binary: r.binary, LoggedFlags: r.plan.Scenario.Flags, ExtraFlags: r.opts.EtcdFlags,
+			Dir: m.dir, WALDir: r.opts.WALDir, LogPath: r.logPath(i + 1), Syncs: m.syncs, Env: r.profileEnv(),
+		})
+	}
 	var boot *results.Boot
 	if store := r.plan.Store; store != nil {
 		boot = &results.Boot{Killed: store.Killed, WALEntries: store.WALEntries}
 		size := fill.SizeOf(r.plan)
-		cfg.RestoredBytes = size.Database + size.WAL()
-		cfg.Restore = func(dataDir, walDir string) (err error) {
+		cfg.Members[0].RestoredBytes = size.Database + size.WAL()
+		cfg.Members[0].Restore = func(dataDir, walDir string) (err error) {
 			boot.FileBytes, err = r.restore(ctx, dataDir, walDir)
 			r.stage("starting etcd on the filled store")
 			return err
 		}
 	}
-	etcd, err := server.Start(ctx, cfg)
-	if err != nil {
-		return nil, err
+	if r.etcd, err = cluster.Start(ctx, cfg); err != nil {
+		return err
 	}
+	for i, m := range r.members {
+		m.Server = r.etcd.Members[i]
+	}
+	r.noteEtcd(r.members[0].Server)
+	r.noteBoot(r.members[0].Server, boot)
+	return nil
+}
+
+func (r *runner) logPath(member int) string {
+	if member == 1 {
+		return filepath.Join(r.opts.Out, "etcd.log")
+	}
+	return filepath.Join(r.opts.Out, fmt.Sprintf("etcd-%d.log", member))
+}
+
+func (r *runner) noteEtcd(etcd *server.Server) {
+	r.run.EtcdVersion, r.run.EtcdGoVersion, r.run.EtcdCommit = etcd.Version, etcd.GoVersion, etcd.Commit
+	r.run.Flags = etcd.Flags
+	for _, warning := range etcd.Warnings {
+		if warning.Kind != results.FindingEarlyAnswers || len(r.members) == 1 {
+			r.run.Note(warning)
+		}
+	}
+	if r.run.SkipsSyncs() {
+		r.run.Note(results.Finding{Kind: results.FindingNoSyncs})
+	}
+}
+
+// noteBoot completes boot, which is nil unless the start was on a filled store.
+func (r *runner) noteBoot(etcd *server.Server, boot *results.Boot) {
 	if r.run.BootTime, r.run.Boot = units.Millis(etcd.Boot.Time), boot; boot == nil {
-		return etcd, nil
+		return
 	}
 	boot.ElectionWait, boot.ReadBytes = units.Millis(etcd.Boot.ElectionWait), etcd.Boot.ReadBytes
 	for i := range r.plan.Requests {
@@ -39,10 +81,9 @@ func (r *runner) startEtcd(ctx context.Context, cfg server.Config) (*server.Serv
 		}
 	}
 	// The milestones are read as production's are. A log that is too quiet has none.
-	if own, err := scenarios.Load(cfg.LogPath); err == nil && own.Startup != nil {
+	if own, err := scenarios.Load(r.logPath(1)); err == nil && own.Startup != nil {
 		boot.Timings = own.Startup.Timings
 	}
-	return etcd, nil
 }
 
 func (r *runner) restore(ctx context.Context, dataDir, walDir string) (size int64, err error) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/replay/internal/load"
-	"github.com/etcdreplay/etcd-replay/replay/internal/server"
+	"github.com/etcdreplay/etcd-replay/replay/internal/neighbor"
 	"github.com/etcdreplay/etcd-replay/results"
 )
 
@@ -17,7 +17,7 @@ const checkpointEvery = time.Second
 
 // checkpoints stores the run as it stands, until stop is called. If that fails, the returned
 // context ends, and stop says why.
-func (r *runner) checkpoints(ctx context.Context, etcd *server.Server, generator *load.Generator, recorder *results.Recorder) (_ context.Context, stop func() error) {
+func (r *runner) checkpoints(ctx context.Context, generator *load.Generator, recorder *results.Recorder) (_ context.Context, stop func() error) {
 	ctx, cancel := context.WithCancel(ctx)
 	begun := *r.run
 	begun.Findings, begun.Warnings = slices.Clip(begun.Findings), slices.Clip(begun.Warnings)
@@ -31,13 +31,16 @@ func (r *runner) checkpoints(ctx context.Context, etcd *server.Server, generator
 			run := begun
 			run.Elapsed = units.Seconds(max(time.Since(run.Started), time.Microsecond))
 			run.Leases, run.Health = generator.Leases()
-			if etcd.Injector != nil {
-				run.WaitingSyncs = etcd.Injector.Waiting()
-				noteHolds(&run, etcd.Injector)
+			if r.quorum != nil {
+				r.quorum.Note(&run)
 			}
-			if r.writer != nil {
-				run.Faults.Neighbor = r.writer.SoFar()
+			for _, m := range r.members {
+				if m.Injector != nil {
+					run.WaitingSyncs = append(run.WaitingSyncs, m.Injector.Waiting()...)
+				}
 			}
+			r.noteHolds(&run)
+			r.noteWriters(&run, (*neighbor.Neighbor).SoFar)
 			if err, last = recorder.Checkpoint(&run), ctx.Err() != nil; err == nil {
 				select {
 				case <-ticker.C:

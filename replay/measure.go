@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -12,9 +15,8 @@ import (
 	"github.com/etcdreplay/etcd-replay/internal/threshold"
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/replay/internal/host"
-	"github.com/etcdreplay/etcd-replay/replay/internal/inject"
 	"github.com/etcdreplay/etcd-replay/replay/internal/load"
-	"github.com/etcdreplay/etcd-replay/replay/internal/neighbor"
+	"github.com/etcdreplay/etcd-replay/replay/internal/quorum"
 	"github.com/etcdreplay/etcd-replay/replay/internal/server"
 	"github.com/etcdreplay/etcd-replay/results"
 )
@@ -27,29 +29,33 @@ const (
 )
 
 // measure is the part of a run during which the clock runs.
-func (r *runner) measure(ctx context.Context, etcd *server.Server, generator *load.Generator, recorder *results.Recorder) error {
+func (r *runner) measure(ctx context.Context, generator *load.Generator, recorder *results.Recorder) error {
 	run := r.run
-	before, err := stats(ctx, etcd)
-	if err != nil {
+	// Preloading may have cost an election.
+	statuses, err := r.etcd.Lead(ctx)
+	before, errs := r.stats(ctx)
+	if err := cmp.Or(err, cmp.Or(errs...)); err != nil {
 		return err
 	}
-	run.Store = &results.StoreSize{Keys: before.Keys, Bytes: before.DBSize}
+	run.Store = &results.StoreSize{Keys: before[0].Keys, Bytes: before[0].DBSize}
 	runtime.GC() // The garbage of preparing is not to be collected on the clock.
 	start := time.Now()
 	if r.opts.Speed != results.MaxSpeed {
 		start = start.Add(runUp)
 	}
-	stopFaults, err := r.startFaults(ctx, etcd, start)
+	stopFollowing := r.followQuorum(statuses, start)
+	stopFaults, err := r.startFaults(ctx, start)
 	if err != nil {
+		stopFollowing()
 		return err
 	}
-	run.Started, run.ClockStart = start, units.Seconds(start.Sub(etcd.Ready))
+	run.Started, run.ClockStart = start, units.Seconds(start.Sub(r.members[0].Ready))
 	cpuBefore, _ := ownUsage()
 	waitBefore := host.CPUWait()
-	stopWatching := host.Watch(run, etcd.PID(), start, recorder.RecordLook)
+	stopWatching := host.Watch(run, r.etcd.PIDs(), start, recorder.RecordLook)
 	stopProgress := r.reportProgress(start, generator)
-	sending, stopCheckpoints := r.checkpoints(ctx, etcd, generator, recorder)
-	awaitRepeats := r.repeats.Start(sending, etcd.PID(), start)
+	sending, stopCheckpoints := r.checkpoints(ctx, generator, recorder)
+	awaitRepeats := r.repeats.Start(sending, r.members[0].PID(), start)
 
 	run.Leases, run.Health, err = generator.Send(sending, start)
 	repeated, repeatErr := awaitRepeats(err != nil)
@@ -61,10 +67,8 @@ func (r *runner) measure(ctx context.Context, etcd *server.Server, generator *lo
 	stopProgress()
 	run.Surroundings = stopWatching()
 	generator.CountWatches(run)
-	after, statsErr := stats(ctx, etcd)
-	if statsErr == nil {
-		run.Server = server.Since(before, after)
-	}
+	stopFollowing()
+	statsErr := r.noteServers(ctx, before)
 	if run.CPUPressure > threshold.BusyCPU && r.opts.Speed != results.MaxSpeed {
 		run.Note(results.Finding{Kind: results.FindingBusyCPU, Share: run.CPUPressure})
 	}
@@ -78,45 +82,59 @@ func (r *runner) measure(ctx context.Context, etcd *server.Server, generator *lo
 	return errors.Join(cmp.Or(stopCheckpoints(), err), faultsErr)
 }
 
-func stats(ctx context.Context, etcd *server.Server) (results.ServerStats, error) {
+// stats reads every member's totals at once. Those of a member that gives none are zero, and its error says why.
+func (r *runner) stats(ctx context.Context) ([]results.ServerStats, []error) {
+	totals, errs := make([]results.ServerStats, len(r.members)), make([]error, len(r.members))
+	var reading sync.WaitGroup
+	for i, m := range r.members {
+		reading.Go(func() { totals[i], errs[i] = m.stats(ctx) })
+	}
+	reading.Wait()
+	return totals, errs
+}
+
+func (m *member) stats(ctx context.Context) (results.ServerStats, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statsPatience)
 	defer cancel()
-	return etcd.Stats(ctx)
+	return m.Stats(ctx)
 }
 
-// startFaults arms the injector and starts the neighbour. stop ends both and notes what they did.
-func (r *runner) startFaults(ctx context.Context, etcd *server.Server, start time.Time) (stop func() error, err error) {
-	faults := &r.run.Faults
-	if r.opts.Neighbor > 0 {
-		walSyncs := func() results.Buckets {
-			now, _ := stats(ctx, etcd) // An etcd that has died ends the run by itself.
-			return now.WALSync
-		}
-		if r.writer, err = neighbor.Start(ctx, r.opts.dir(), r.syncs.Backend, r.opts.Neighbor, r.opts.NeighborRate, start, walSyncs); err != nil {
-			return nil, err
+// noteServers notes what the members have done since before. A cluster's lost member is a finding, and no error.
+func (r *runner) noteServers(ctx context.Context, before []results.ServerStats) error {
+	after, errs := r.stats(ctx)
+	for i := range after {
+		after[i] = server.Since(before[i], after[i])
+		if c := r.run.Cluster; c != nil {
+			c.Members[i].Server = after[i]
 		}
 	}
-	if etcd.Injector != nil {
-		etcd.Injector.Arm(start, faults.Stalls, r.opts.SyncDelay)
+	if r.run.Server = server.Together(after...); slices.Contains(errs, nil) {
+		return nil
 	}
-	return func() (err error) {
-		if etcd.Injector != nil {
-			etcd.Injector.Disarm()
-			noteHolds(r.run, etcd.Injector)
-		}
-		if r.writer != nil {
-			faults.Neighbor, err = r.writer.Stop()
-		}
-		return err
-	}, nil
+	return errs[0]
 }
 
-// noteHolds notes in run what the injector has done so far.
-func noteHolds(run *results.Run, injector *inject.Injector) {
-	run.Faults.Held = injector.Held()
-	if why := injector.Untimed(); why != nil {
-		run.Note(results.Finding{Kind: results.FindingUntimed, Detail: why.Error()})
+// followQuorum begins to follow a cluster whose members have just given these statuses. stop notes what it saw.
+func (r *runner) followQuorum(statuses []quorum.Status, start time.Time) (stop func()) {
+	if r.run.Cluster == nil {
+		return func() {}
 	}
+	r.quorum = quorum.Watch(r.etcd.Conns, statuses, start, electionTimeout(r.run.Flags))
+	return func() {
+		r.quorum.Stop()
+		r.quorum.Note(r.run)
+	}
+}
+
+// electionTimeout is the one that etcd was given, or its own.
+func electionTimeout(flags []results.FlagFate) time.Duration {
+	for _, flag := range flags {
+		if millis, given := strings.CutPrefix(flag.Used, "election-timeout="); given {
+			timeout, _ := strconv.ParseInt(millis, 0, 64) // etcd has read it.
+			return time.Duration(timeout) * time.Millisecond
+		}
+	}
+	return time.Second
 }
 
 func (r *runner) reportProgress(start time.Time, generator *load.Generator) (stop func()) {

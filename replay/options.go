@@ -22,6 +22,16 @@ type Target struct {
 	// EtcdFlags are NAME=VALUE, and win over the logged ones.
 	EtcdFlags []string
 
+	// Members is the size of the cluster: 1, 3, 5, 7 or LoggedMembers. 0 is as many as there are
+	// MemberDirs, or 1. The first member leads when the clock starts.
+	Members int
+	// MemberDirs takes the place of Dir, with a disk for each member.
+	MemberDirs []string
+	// PeerDelay is added to each round trip between members, half of it each way.
+	PeerDelay time.Duration
+	// On puts PeerDelay, SyncDelay, the limits or the Neighbor on one member only.
+	On results.Placement
+
 	// DiskLimit puts a modelled volume in the place of Dir's disk, for etcd and the competing
 	// writer alike. The real disk is then never synced, so its own speed plays no part.
 	DiskLimit results.DiskLimit
@@ -36,8 +46,9 @@ type Target struct {
 	StallScale   float64
 	// SyncDelay is added to every sync.
 	SyncDelay time.Duration
-	// Injector passes syncs through the stall injector even if none is to be held, so that
-	// this target pays the same overhead as one that it is compared with.
+	// Injector passes syncs through the stall injector even if none is to be held, and a
+	// cluster's traffic through the relays that delay it, so that this target pays the same
+	// overhead as one that it is compared with.
 	Injector bool
 	// UntimedSyncs leaves etcd to make its own syncs on the real disk. Their CPU time then counts
 	// as etcd's, and their lengths are known only from etcd's buckets.
@@ -49,6 +60,9 @@ type Target struct {
 	// LeaseTimers replaces the assumed timers of the holders that it names.
 	LeaseTimers map[string]scenarios.Timers
 }
+
+// LoggedMembers, as a Target's Members, takes their number from the scenario.
+const LoggedMembers = -1
 
 // Options say how to run a plan and where to keep the result.
 type Options struct {

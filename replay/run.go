@@ -1,21 +1,17 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/etcdreplay/etcd-replay/internal/buildinfo"
-	"github.com/etcdreplay/etcd-replay/internal/units"
-	"github.com/etcdreplay/etcd-replay/replay/internal/host"
+	"github.com/etcdreplay/etcd-replay/replay/internal/cluster"
 	"github.com/etcdreplay/etcd-replay/replay/internal/inject"
 	"github.com/etcdreplay/etcd-replay/replay/internal/load"
 	"github.com/etcdreplay/etcd-replay/replay/internal/neighbor"
-	"github.com/etcdreplay/etcd-replay/replay/internal/probe"
+	"github.com/etcdreplay/etcd-replay/replay/internal/quorum"
 	"github.com/etcdreplay/etcd-replay/replay/internal/repeat"
 	"github.com/etcdreplay/etcd-replay/replay/internal/server"
 	"github.com/etcdreplay/etcd-replay/results"
@@ -27,7 +23,7 @@ func init() { server.BecomeChild() }
 // Run replays a plan on a fresh etcd, or for a restart on one that starts on a filled store,
 // and stores what it measured in opts.Out.
 //
-// If ctx is cancelled, etcd dies or opts.Out fills up once the clock is running, Run returns both
+// If ctx is cancelled, etcd or its quorum dies, or opts.Out fills up once the clock is running, Run returns both
 // an error and the stored Run, marked as partial. If it fails sooner, it leaves nothing behind.
 // Either way the etcd and its data are gone when it returns.
 func Run(ctx context.Context, plan *scenarios.Plan, opts Options) (*results.Run, error) {
@@ -80,119 +76,79 @@ type runner struct {
 	opts    Options
 	stage   func(string)
 	binary  string
+	members []*member
+	etcd    *cluster.Cluster
+	// quorum follows a cluster while the clock runs. It is nil for a lone member.
+	quorum  *quorum.Watcher
 	repeats *repeat.Schedule
-	syncs   inject.Config
-	writer  *neighbor.Neighbor
 	run     *results.Run
 }
 
-// describe finds the etcd to run, and notes what is about to be tested.
-func (r *runner) describe(ctx context.Context) (err error) {
-	r.run = &results.Run{
-		Scenario: r.plan.Scenario.Name, PlanDigest: r.plan.Digest, PlanNotes: r.plan.Notes, PlanBytes: r.plan.Bytes,
-		Speed: r.opts.Speed, Soak: units.Seconds(r.opts.Speed.Scale(r.plan.Soak)), ReplayVersion: buildinfo.Version(), Machine: host.Machine(),
-	}
-	if s := r.plan.Scenario; s.Modelled() && r.plan.Store != nil {
-		r.run.Note(results.Finding{Kind: results.FindingModelledLoad, Count: int64(r.plan.Store.Nodes), Subject: s.Source})
-	}
-	if r.binary, r.run.EtcdBuild, err = r.opts.prepare(ctx, r.plan, r.stage); err != nil {
-		return err
-	}
-	if r.run.Faults, err = r.opts.faults(r.plan, r.opts.Speed); err != nil {
-		return err
-	}
-	if r.run.Disk, err = r.describeDisk(ctx, r.opts.dir(), "data", r.opts.DiskLimit); err != nil {
-		return err
-	}
-	if r.opts.WALDir != "" || !r.opts.WALDiskLimit.IsZero() {
-		disk, err := r.describeDisk(ctx, cmp.Or(r.opts.WALDir, r.opts.dir()), "WAL", r.opts.WALDiskLimit)
-		r.run.WALDisk = &disk
-		return err
-	}
-	return nil
-}
-
-func (r *runner) describeDisk(ctx context.Context, dir, role string, limit results.DiskLimit) (results.Disk, error) {
-	disk, err := host.Disk(dir)
-	if err != nil {
-		return disk, err
-	}
-	if !limit.IsZero() {
-		r.run.Note(results.Finding{Kind: results.FindingModelled, Subject: role, Detail: limit.String()})
-		return modelledDisk(disk.Dir, limit), nil
-	}
-	if disk.InMemory {
-		r.run.Note(results.Finding{Kind: results.FindingInMemory, Subject: role, Detail: disk.FileSystem})
-	}
-	if disk.Overlay {
-		r.run.Note(results.Finding{Kind: results.FindingOverlay, Subject: role})
-	}
-	if r.opts.Probe {
-		r.stage("probing the disk")
-		syncs, err := probe.Run(ctx, dir)
-		if err != nil {
-			return disk, err
-		}
-		disk.Probe = new(results.NewDistribution(syncs))
-	}
-	return disk, nil
+// member is one etcd of a run, with its disk.
+type member struct {
+	*server.Server
+	memberDisk
+	device string
+	syncs  inject.Config
+	writer *neighbor.Neighbor
 }
 
 // replay starts etcd, sends the plan, checks the store and stops etcd.
 func (r *runner) replay(ctx context.Context, recorder *results.Recorder) (err error) {
-	r.stage("starting etcd")
-	r.syncs = r.opts.syncConfig(&r.run.Faults, recorder)
-	etcd, err := r.startEtcd(ctx, server.Config{
-		Binary: r.binary, LoggedFlags: r.plan.Scenario.Flags, ExtraFlags: r.opts.EtcdFlags,
-		Dir: r.opts.dir(), WALDir: r.opts.WALDir, LogPath: filepath.Join(r.opts.Out, "etcd.log"),
-		Syncs: r.syncs, Env: r.profileEnv(),
-	})
-	if errors.As(err, new(*server.FlagError)) {
+	if err := r.startEtcd(ctx, recorder); errors.As(err, new(*server.FlagError)) {
 		return usageError{err}
 	} else if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, etcd.Stop()) }()
-	r.run.EtcdVersion, r.run.EtcdGoVersion, r.run.EtcdCommit = etcd.Version, etcd.GoVersion, etcd.Commit
-	r.run.Flags = etcd.Flags
-	r.run.Note(etcd.Warnings...)
-	if r.run.SkipsSyncs() {
-		r.run.Note(results.Finding{Kind: results.FindingNoSyncs})
-	}
-
-	ctx, cancel := etcd.WhileAlive(ctx)
+	defer func() { err = errors.Join(err, r.etcd.Stop()) }()
+	ctx, cancel := r.etcd.WhileAlive(ctx)
 	defer cancel()
 
+	first := r.members[0].Server
 	if r.repeats = new(repeat.Schedule); r.opts.LoggedStalls {
 		r.repeats = repeat.Of(r.plan, r.opts.Speed)
 	}
 	r.run.Note(r.repeats.Findings...)
 	defer r.repeats.Close()
-	if err := r.repeats.Prepare(ctx, etcd.Endpoint, etcd.TLS, r.stage); err != nil {
+	if err := r.repeats.Prepare(ctx, first.Endpoint, first.TLS, r.stage); err != nil {
 		return interruptedOr(ctx, err)
 	}
 	generator, err := load.Prepare(ctx, load.Config{
-		Plan: r.plan, Speed: r.opts.Speed, Endpoint: etcd.Endpoint, TLS: etcd.TLS,
+		Plan: r.plan, Speed: r.opts.Speed, Endpoints: r.etcd.Endpoints(), TLS: first.TLS,
 		Timers: r.opts.LeaseTimers, LastStallEnd: r.lastFaultEnd(), Record: func(s results.Sample) { recorder.Record(&s) },
 	}, r.stage)
 	if err != nil {
 		return interruptedOr(ctx, err)
 	}
 	defer generator.Close()
-	if err := r.profiled(ctx, etcd, func() error { return r.measure(ctx, etcd, generator, recorder) }); err != nil {
+	if err := r.profiled(ctx, first, func() error { return r.measure(ctx, generator, recorder) }); err != nil {
 		r.run.Partial = interruptedOr(ctx, err).Error()
 		return interruptedOr(ctx, err)
 	}
+	r.checkStore(ctx, generator)
+	r.noteRest(ctx, generator)
+	return r.profileRest(ctx, first)
+}
+
+// checkStore notes whatever is wrong with what the members hold at the end.
+func (r *runner) checkStore(ctx context.Context, generator *load.Generator) {
 	r.stage("checking the store")
+	if c := r.run.Cluster; c != nil {
+		var findings []results.Finding
+		c.AgreedAt, findings = r.etcd.Agree(ctx)
+		r.run.Note(findings...)
+	}
 	if err := r.repeats.Clear(ctx); err != nil {
 		r.run.Note(results.Finding{Kind: results.FindingEndStateLost, Detail: err.Error()})
 	} else {
 		generator.Verify(ctx, r.run)
 	}
-	r.noteRest(ctx, etcd, generator)
-	return r.profileRest(ctx, etcd)
 }
 
 func (r *runner) lastFaultEnd() time.Duration {
-	return max(lastStallEnd(r.run.Faults.Stalls), r.repeats.End())
+	end := max(lastStallEnd(r.run.Faults.Stalls), r.repeats.End())
+	for _, link := range r.run.Faults.Links {
+		end = max(end, link.End().Duration())
+	}
+	return end
 }

@@ -6,13 +6,17 @@ import (
 	"github.com/etcdreplay/etcd-replay/results"
 )
 
-// syncConfig says who answers etcd's syncs, and whether they are timed.
-func (t *Target) syncConfig(faults *results.Faults, recorder *results.Recorder) inject.Config {
-	cfg := inject.Config{Needed: faults.Injector, Backend: volume.New(t.DiskLimit), WAL: volume.New(t.WALDiskLimit)}
-	if cfg.WAL == nil && t.WALDir == "" {
+// syncConfig says who answers the syncs of the member at an index, and whether they are timed.
+func (r *runner) syncConfig(i int, recorder *results.Recorder) inject.Config {
+	m, faults := r.members[i], &r.run.Faults
+	cfg := inject.Config{Needed: faults.Injector, Backend: volume.New(m.limit), WAL: volume.New(m.walLimit)}
+	if len(r.members) > 1 {
+		cfg.Member = i + 1
+	}
+	if cfg.WAL == nil && r.opts.WALDir == "" {
 		cfg.WAL = cfg.Backend
 	}
-	if !t.UntimedSyncs || faults.Modelled() {
+	if !r.opts.UntimedSyncs || faults.Modelled() {
 		cfg.Record = recorder.RecordSync
 	}
 	return cfg

@@ -11,12 +11,10 @@ import (
 	"go.etcd.io/etcd/api/v3/version"
 
 	"github.com/etcdreplay/etcd-replay/internal/quota"
-	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/replay/internal/builds"
 	"github.com/etcdreplay/etcd-replay/replay/internal/loops"
 	"github.com/etcdreplay/etcd-replay/replay/internal/neighbor"
 	"github.com/etcdreplay/etcd-replay/replay/internal/owned"
-	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
@@ -51,16 +49,21 @@ func (t *Target) prepare(ctx context.Context, plan *scenarios.Plan, stage func(s
 	if err := t.check(plan); err != nil {
 		return "", "", err
 	}
-	owned.Sweep(t.dir()) // What a killed run left must not count against the space.
+	disks := t.disks(plan)
+	for _, disk := range disks {
+		owned.Sweep(disk.dir) // What a killed run left must not count against the space.
+	}
 	if plan.Store != nil {
 		filled, err := storesIn(ctx).keepOnly(plan)
 		if err = cmp.Or(err, t.checkRoom(plan, filled)); err != nil {
 			return "", "", err
 		}
 	}
-	if t.Neighbor > 0 && t.DiskLimit.IsZero() {
-		if err := neighbor.CheckSpace(t.dir(), t.Neighbor); err != nil {
-			return "", "", err
+	for _, disk := range disks {
+		if disk.neighbor && disk.limit.IsZero() {
+			if err := neighbor.CheckSpace(disk.dir, t.Neighbor); err != nil {
+				return "", "", err
+			}
 		}
 	}
 	return builds.Resolve(ctx, t.Etcd, plan.Scenario.EtcdVersion, t.Go, stage)
@@ -93,57 +96,13 @@ func (t *Target) check(plan *scenarios.Plan) error {
 	if err := quota.Check(plan, t.EtcdFlags); err != nil {
 		return tooLarge(plan, err)
 	}
-	return t.checkLimits(plan)
+	return cmp.Or(t.checkMembers(plan), t.checkLimits(plan))
 }
 
+// dir is the first member's.
 func (t *Target) dir() string {
-	if t.Dir == "" {
-		return "."
+	if len(t.MemberDirs) > 0 {
+		return t.MemberDirs[0]
 	}
-	return t.Dir
-}
-
-// faults lists what is to be done to the disk, with the stalls on the run's clock.
-func (t *Target) faults(plan *scenarios.Plan, speed results.Speed) (results.Faults, error) {
-	f := results.Faults{LoggedStalls: t.LoggedStalls, SyncDelay: units.Millis(t.SyncDelay), DiskLimit: t.DiskLimit, WALDiskLimit: t.WALDiskLimit}
-	if speed == results.MaxSpeed && (t.LoggedStalls || len(t.Stalls) > 0) {
-		return f, usagef("a stall has a time, and at max speed there is no schedule: give a number as the speed")
-	}
-	if t.LoggedStalls {
-		f.StallScale = cmp.Or(t.StallScale, 1)
-		holds := scenarios.FitHolds(plan, f.StallScale)
-		if err := checkStalls(plan, holds, 1); err != nil {
-			return f, err
-		}
-		f.Stalls = episodesAtSpeed(holds, speed)
-	}
-	for _, stall := range t.Stalls {
-		stall.T = units.Seconds(speed.Scale(stall.T.Duration()))
-		f.Stalls = append(f.Stalls, stall)
-	}
-	f.Injector = t.Injector || t.LoggedStalls || len(f.Stalls) > 0 || t.SyncDelay > 0 || f.Modelled()
-	return f, nil
-}
-
-// episodesAtSpeed moves each run of holds as one. Holds that were moved one by one would pile up,
-// and speed must not shorten a stall.
-func episodesAtSpeed(holds []scenarios.Stall, speed results.Speed) []scenarios.Stall {
-	const touching = 20 * time.Millisecond
-	var end, shift time.Duration
-	for i, hold := range holds {
-		start := hold.T.Duration()
-		if i == 0 || start > end+touching {
-			shift = speed.Scale(start) - start
-		}
-		end = max(end, start+hold.Duration.Duration())
-		holds[i].T += units.Seconds(shift)
-	}
-	return holds
-}
-
-func lastStallEnd(stalls []scenarios.Stall) (end time.Duration) {
-	for _, stall := range stalls {
-		end = max(end, stall.T.Duration()+stall.Duration.Duration())
-	}
-	return end
+	return cmp.Or(t.Dir, ".")
 }

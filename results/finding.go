@@ -25,6 +25,8 @@ const (
 	FindingEventsMissed  FindingKind = "events-missed"   // Count is of writes.
 	FindingEndStateWrong FindingKind = "end-state-wrong" // Count is of keys, and Detail is the first.
 	FindingEndStateLost  FindingKind = "end-state-lost"  // Detail is the error.
+	FindingMemberLost    FindingKind = "member-lost"     // Subject is its name, and Detail how it ended.
+	FindingStoresDiffer  FindingKind = "stores-differ"   // Detail has each member's revision and hash.
 )
 
 // The kinds that warn.
@@ -39,6 +41,7 @@ const (
 	FindingModelled     FindingKind = "modelled"      // Subject is "data" or "WAL", and Detail the limit.
 	FindingModelledLoad FindingKind = "modelled-load" // Count is of nodes, and Subject the scenario's source.
 	FindingUntimed      FindingKind = "untimed"       // Detail is why the syncs could not be timed.
+	FindingSharedDisk   FindingKind = "shared-disk"   // Count is of members, and Subject their device.
 )
 
 // The kinds that say what became of a log's episodes under its logged stalls. Subject is their cause.
@@ -77,6 +80,13 @@ func (f Finding) String() string {
 		return fmt.Sprintf("the store's end state is wrong in %d keys: %s", f.Count, f.Detail)
 	case FindingEndStateLost:
 		return "the store's end state could not be read: " + f.Detail
+	case FindingMemberLost:
+		return f.Subject + " was lost, so the members' stores cannot be shown to agree: " + f.Detail
+	case FindingStoresDiffer:
+		return "the members' stores do not agree at the end: " + f.Detail
+	case FindingSharedDisk:
+		return fmt.Sprintf("%d members share %s, so it takes each write %d times and their syncs wait for each other: "+
+			"the disk looks slower than it is, and the members more alike; --member-dir gives each its own", f.Count, f.Subject, f.Count)
 	case FindingInMemory:
 		return fmt.Sprintf("THE %s DIRECTORY IS IN MEMORY (%s): a sync costs nothing there, so this run says nothing about any disk", strings.ToUpper(f.Subject), f.Detail)
 	case FindingOverlay:
@@ -119,7 +129,7 @@ func (r *Run) Note(findings ...Finding) {
 	for _, f := range findings {
 		r.Findings = append(r.Findings, f)
 		switch f.Kind {
-		case FindingLate, FindingWatchBroke, FindingEventsMissed, FindingEndStateWrong, FindingEndStateLost:
+		case FindingLate, FindingWatchBroke, FindingEventsMissed, FindingEndStateWrong, FindingEndStateLost, FindingMemberLost, FindingStoresDiffer:
 			r.Invalid = append(r.Invalid, f.String())
 		default:
 			r.Warnings = append(r.Warnings, f.String())

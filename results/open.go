@@ -27,6 +27,7 @@ func Open(dir string) (*Run, error) {
 		return nil, err
 	}
 	run.migrateSentences()
+	run.Members = max(run.Members, 1) // It was not stored while there was only ever one.
 	return run, nil
 }
 

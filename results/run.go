@@ -38,6 +38,12 @@ type Run struct {
 	// Store is as the clock began.
 	Store *StoreSize `json:"store,omitempty"`
 
+	// Members is the size of the cluster, and Elections the number after its first leader's.
+	// Cluster is nil for a lone member that the run started.
+	Members   int      `json:"members"`
+	Elections int      `json:"elections"`
+	Cluster   *Cluster `json:"cluster,omitempty"`
+
 	ReplayVersion string `json:"replay_version"`
 	EtcdVersion   string `json:"etcd_version"`
 	EtcdGoVersion string `json:"etcd_go_version"`
@@ -84,6 +90,7 @@ type Run struct {
 	// all. SyncTimes and Syncs include them.
 	WaitingSyncs []Sync `json:"waiting_syncs,omitempty"`
 
+	// Server, in a cluster, sums the members' counts and has the largest of their sizes.
 	Server ServerStats `json:"server"`
 	// ClientCPU is the load generator's CPU time while the clock ran.
 	ClientCPU units.Seconds `json:"client_cpu_s"`
@@ -128,7 +135,7 @@ type Lease struct {
 	LedAgainAt []units.Seconds `json:"led_again_at_s,omitempty"`
 }
 
-// Faults is what was done to the disk.
+// Faults is what was done to the disks, and to the links between members.
 type Faults struct {
 	// Injector means that etcd's syncs passed through the stall injector, even if none was held.
 	Injector bool `json:"injector"`
@@ -137,6 +144,7 @@ type Faults struct {
 	StallScale   float64           `json:"stall_scale,omitempty"`
 	Stalls       []scenarios.Stall `json:"stalls,omitempty"`
 	// Held is what each stall really held: from the first sync that it caught to the release.
+	// In a cluster it is On a member's number.
 	Held      []scenarios.Stall `json:"held,omitempty"`
 	SyncDelay units.Millis      `json:"sync_delay_ms,omitempty"`
 	Neighbor  *Neighbor         `json:"neighbor,omitempty"`
@@ -145,6 +153,10 @@ type Faults struct {
 	// DiskLimit and WALDiskLimit are the modelled volumes that stood in for the real disks.
 	DiskLimit    DiskLimit `json:"disk_limit,omitzero"`
 	WALDiskLimit DiskLimit `json:"wal_disk_limit,omitzero"`
+	// PeerDelay is added to each round trip between members, and Links are faults for a time.
+	PeerDelay units.Millis `json:"peer_delay_ms,omitempty"`
+	Links     []LinkFault  `json:"links,omitempty"`
+	On        Placement    `json:"on,omitzero"`
 }
 
 // Modelled reports whether a model answered some of etcd's syncs, so that the run does not judge

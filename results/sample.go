@@ -22,6 +22,8 @@ type Sample struct {
 	Phase     string           `json:"phase,omitempty"`
 	Resource  string           `json:"resource,omitempty"`
 	Guessed   []string         `json:"guessed,omitempty"`
+	// Member, from 1, is the one of a cluster that was last asked. Conn is then the connection to it.
+	Member int `json:"member,omitempty"`
 
 	// Late is how long after T the request left.
 	Late units.Millis `json:"late_ms"`

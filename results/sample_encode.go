@@ -21,6 +21,7 @@ type sampleLabels struct {
 	Key       scenarios.Key     `json:"key"`
 	ValueSize int               `json:"value_size"`
 	Conn      int               `json:"conn"`
+	Member    int               `json:"member,omitempty"`
 	Origin    scenarios.Origin  `json:"origin"`
 	Class     scenarios.Class   `json:"class"`
 	Phase     string            `json:"phase,omitempty"`
@@ -36,7 +37,7 @@ func (e *sampleEncoder) appendLine(line []byte, s *Sample) ([]byte, error) {
 		whole, err := json.Marshal(s)
 		return append(append(line, whole...), '\n'), err
 	}
-	labels := sampleLabels{s.Op, s.Verb, s.Key, s.ValueSize, s.Conn, s.Origin, s.Class, s.Phase, s.Resource, s.Outcome}
+	labels := sampleLabels{s.Op, s.Verb, s.Key, s.ValueSize, s.Conn, s.Member, s.Origin, s.Class, s.Phase, s.Resource, s.Outcome}
 	spelled, known := e.labels[labels]
 	if !known {
 		var err error

@@ -35,6 +35,8 @@ type Sync struct {
 	T        units.Seconds `json:"t"`
 	Duration units.Millis  `json:"duration_ms"`
 	Kind     SyncKind      `json:"kind"`
+	// Member counts from 1, and is 0 for a lone one.
+	Member int `json:"member,omitempty"`
 	// Unfinished means that the run ended first, so the sync took at least Duration.
 	Unfinished bool `json:"unfinished,omitempty"`
 }

@@ -107,7 +107,9 @@ func (r *Run) sumUpSyncs() error {
 		tallies[s.Kind].add(s.Duration.Duration())
 	}
 	err := readWholeLines(filepath.Join(r.Dir, syncsFile), func(s *Sync) bool {
-		r.WaitingSyncs = slices.DeleteFunc(r.WaitingSyncs, func(waiting Sync) bool { return waiting.T == s.T && waiting.Kind == s.Kind })
+		r.WaitingSyncs = slices.DeleteFunc(r.WaitingSyncs, func(waiting Sync) bool {
+			return waiting.T == s.T && waiting.Kind == s.Kind && waiting.Member == s.Member
+		})
 		add(*s)
 		return true
 	})
@@ -149,7 +151,7 @@ func (r *Run) unfinishedSyncs(yield func(Sync, error) bool) {
 
 func readJournal(dir string) (*Run, error) {
 	path := filepath.Join(dir, journalFile)
-	run := &Run{Dir: dir, Unfinished: true, Partial: neverClosed}
+	run := &Run{Dir: dir, Unfinished: true, Partial: neverClosed, Members: 1}
 	var leases []Lease
 	places := map[holderKey]int{}
 	var damage error

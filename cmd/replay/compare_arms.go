@@ -80,8 +80,8 @@ func (f *armFlags) repeated() (arms []bench.Arm, common replay.Target, err error
 		arms[len(arms)-1].Etcd = etcd
 	}
 	for _, delay := range f.shared.syncDelays[len(once.syncDelays):] {
-		arm := bench.Arm{Name: fmt.Sprintf("sync-delay %v", delay), Target: common}
-		arm.SyncDelay, arm.Injector = delay, true
+		arm := bench.Arm{Name: fmt.Sprintf("sync-delay %v%s", delay.length, delay.on.Suffix()), Target: common}
+		delay.putOn(&arm.Target)
 		arms = append(arms, arm)
 	}
 	return arms, common, nil
@@ -113,16 +113,27 @@ func parseArm(text string, common replay.Target) (bench.Arm, error) {
 		return bench.Arm{}, errors.New("an arm takes each flag once, of --dir, --etcd and --sync-delay")
 	}
 	arm := bench.Arm{Name: name, Target: common}
-	arm.Dir, arm.WALDir, arm.Etcd = cmp.Or(own.Dir, arm.Dir), cmp.Or(own.WALDir, arm.WALDir), cmp.Or(own.Etcd, arm.Etcd)
-	arm.Go = cmp.Or(own.Go, arm.Go)
-	arm.DiskLimit, arm.WALDiskLimit = cmp.Or(own.DiskLimit, arm.DiskLimit), cmp.Or(own.WALDiskLimit, arm.WALDiskLimit)
+	arm.WALDir, arm.Etcd, arm.Go = cmp.Or(own.WALDir, arm.WALDir), cmp.Or(own.Etcd, arm.Etcd), cmp.Or(own.Go, arm.Go)
+	arm.Members = cmp.Or(own.Members, arm.Members)
+	if flags.Changed("dir") || flags.Changed("member-dir") {
+		arm.Dir, arm.MemberDirs = own.Dir, own.MemberDirs
+	}
+	if flags.Changed("disk-limit") {
+		arm.DiskLimit, arm.On.DiskLimit = own.DiskLimit, own.On.DiskLimit
+	}
+	if flags.Changed("wal-disk-limit") {
+		arm.WALDiskLimit, arm.On.WALDiskLimit = own.WALDiskLimit, own.On.WALDiskLimit
+	}
+	if flags.Changed("peer-delay") {
+		arm.PeerDelay, arm.On.PeerDelay = own.PeerDelay, own.On.PeerDelay
+	}
 	arm.EtcdFlags, arm.Stalls = slices.Concat(arm.EtcdFlags, own.EtcdFlags), slices.Concat(arm.Stalls, own.Stalls)
 	arm.LoggedStalls, arm.StallScale = arm.LoggedStalls || own.LoggedStalls, cmp.Or(own.StallScale, arm.StallScale)
 	if flags.Changed("sync-delay") {
-		arm.SyncDelay, arm.Injector = own.SyncDelay, true
+		given.syncDelays[0].putOn(&arm.Target)
 	}
 	if flags.Changed("neighbor") {
-		arm.Neighbor, arm.NeighborRate = own.Neighbor, own.NeighborRate
+		arm.Neighbor, arm.NeighborRate, arm.On.Neighbor = own.Neighbor, own.NeighborRate, own.On.Neighbor
 	}
 	if len(own.LeaseTimers) > 0 {
 		arm.LeaseTimers = map[string]scenarios.Timers{}

@@ -59,3 +59,31 @@ func TestAnArmReplacesOnlyTheDiskLimitThatItGives(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestFaultsNameWhomTheyStrike(t *testing.T) {
+	for line, want := range map[string]string{
+		"--members=3|--stall=1s+2s:wal@leader|--stall=3s+1s@all":                   `3 [] 0s {    } [{1s 2s wal leader} {3s 1s  }] 0`,
+		"--members=logged|--sync-delay=5ms@follower|--neighbor=1MB@1MB/s@2":        `-1 [] 0s {follower   2 } [] 1000000`,
+		"--neighbor=1MB@1MB/s|--disk-limit=iops=9@leader|--peer-delay=9ms@3":       `0 [] 9ms { leader   3} [] 1000000`,
+		"--dir=a|--sync-delay=1ms@leader|--arm=x: --sync-delay 2ms --member-dir b": `0 [b] 0s {    } [] 0`,
+		"--stall=1s+1s@boss":                "after @ comes leader",
+		"--members=0":                       "write 1, 3, 5",
+		"--peer-delay=1ms|--peer-delay=2ms": "it is given once",
+	} {
+		var f armFlags
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		f.register(flags)
+		got := fmt.Sprint(flags.Parse(strings.Split(line, "|")))
+		if arms, err := f.arms(); got == "<nil>" && err == nil {
+			a := arms[len(arms)-1]
+			var stalls []string
+			for _, s := range a.Stalls {
+				stalls = append(stalls, fmt.Sprintf("{%v %v %s %s}", s.T.Duration(), s.Duration.Duration(), s.File, s.On))
+			}
+			got = fmt.Sprint(a.Members, a.MemberDirs, a.PeerDelay, a.On, stalls, a.NeighborRate)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}

@@ -15,42 +15,45 @@ import (
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/scenarios"
+	"github.com/etcdreplay/etcd-replay/scenarios/evidence"
 )
 
 // targetFlags are the flags that say what a plan runs on.
 type targetFlags struct {
 	// Repeating one of these three makes the arms of a comparison.
 	dirs, etcds []string
-	syncDelays  []time.Duration
+	syncDelays  []syncDelay
 
-	common replay.Target
+	common      replay.Target
+	peerDelayed bool
+}
+
+// syncDelay is one value of --sync-delay.
+type syncDelay struct {
+	length time.Duration
+	on     evidence.Who
+}
+
+// putOn gives a target the delay. Any, even 0, turns the injector on.
+func (d syncDelay) putOn(target *replay.Target) {
+	target.SyncDelay, target.On.SyncDelay, target.Injector = d.length, d.on, true
 }
 
 func (f *targetFlags) register(flags *pflag.FlagSet) {
 	flags.Func("dir", "the disk under test: a fresh folder is made in `DIR`, and removed (default: the current folder)", appendTo(&f.dirs))
+	f.registerCluster(flags)
 	flags.StringVar(&f.common.WALDir, "wal-dir", "", "keep the WAL on another disk, in a fresh folder in `DIR`")
-	flags.Func("disk-limit", "model a throttled volume in place of the disk: `LIMIT` is iops=N,bandwidth=SIZE[,burst=N/DURATION], or a preset such as aws-gp3", setDiskLimit(&f.common.DiskLimit))
-	flags.Func("wal-disk-limit", "keep the WAL on a modelled volume of its own, with this `LIMIT`", setDiskLimit(&f.common.WALDiskLimit))
+	flags.Func("disk-limit", "model a throttled volume in place of the disk: `LIMIT` is iops=N,bandwidth=SIZE[,burst=N/DURATION], or a preset such as aws-gp3", onMember(&f.common.On.DiskLimit, setDiskLimit(&f.common.DiskLimit)))
+	flags.Func("wal-disk-limit", "keep the WAL on a modelled volume of its own, with this `LIMIT`", onMember(&f.common.On.WALDiskLimit, setDiskLimit(&f.common.WALDiskLimit)))
 	flags.Func("etcd", "the etcd to run: a `VERSION` from 3.4 to 3.7, 'logged', a binary or a checkout (default: the embedded "+replay.EmbeddedVersion()+")", appendTo(&f.etcds))
 	flags.StringVar(&f.common.Go, "go", "", "build etcd with this `VERSION` of Go, or with 'own', the one that each etcd is released with (default: one Go for all, yours if it will do)")
 	flags.Func("etcd-flag", "give etcd the flag `NAME=VALUE`; repeatable", appendTo(&f.common.EtcdFlags))
 	flags.Func("stalls", "with '`logged`', hold syncs when production's were held", f.setStalls)
 	flags.Func("stall-scale", "make the logged stalls `X` times as long", f.setStallScale)
-	flags.Func("stall", "hold syncs, as `AT+LENGTH[:wal|db]`, for example 20s+12s; repeatable", f.addStall)
+	flags.Func("stall", "hold syncs, as `AT+LENGTH[:wal|db][@leader|@follower|@all]`, for example 20s+12s; repeatable", f.addStall)
 	flags.Func("sync-delay", "add `DURATION` to every sync, for example 10ms", f.addSyncDelay)
-	flags.Func("neighbor", "run the competing writer on the same disk, unpacking `SIZE` at a time, for example 512MB, or 512MB@10MB/s with its writes capped", f.setNeighbor)
+	flags.Func("neighbor", "run the competing writer on the same disk, unpacking `SIZE` at a time, for example 512MB, or 512MB@10MB/s with its writes capped", onMember(&f.common.On.Neighbor, f.setNeighbor))
 	flags.Func("lease-timers", "a leader's timers, as `NAME=LEASE/DEADLINE/RETRY`, for example kube-vip=5/3/1; repeatable", f.addLeaseTimers)
-}
-
-// target is the arm with the given values of the three repeatable flags. Any sync delay, even 0,
-// turns the injector on.
-func (f *targetFlags) target(dir, etcd string, syncDelay *time.Duration) replay.Target {
-	target := f.common
-	target.Dir, target.Etcd = dir, etcd
-	if syncDelay != nil {
-		target.SyncDelay, target.Injector = *syncDelay, true
-	}
-	return target
 }
 
 // single is the target of a command that has only one.
@@ -58,11 +61,12 @@ func (f *targetFlags) single() (replay.Target, error) {
 	if max(len(f.dirs), len(f.etcds), len(f.syncDelays)) > 1 {
 		return replay.Target{}, exitf(exitUsage, "--dir, --etcd and --sync-delay are given once here; to set several against each other, use 'replay compare'")
 	}
-	var syncDelay *time.Duration
-	if len(f.syncDelays) > 0 {
-		syncDelay = &f.syncDelays[0]
+	target := f.common
+	target.Dir, target.Etcd = strings.Join(f.dirs, ""), strings.Join(f.etcds, "")
+	for _, delay := range f.syncDelays {
+		delay.putOn(&target)
 	}
-	return f.target(strings.Join(f.dirs, ""), strings.Join(f.etcds, ""), syncDelay), nil
+	return target, nil
 }
 
 func appendTo(list *[]string) func(string) error {
@@ -103,6 +107,10 @@ func (f *targetFlags) setStallScale(value string) error {
 }
 
 func (f *targetFlags) addStall(value string) error {
+	value, on, err := cutMember(value)
+	if err != nil {
+		return err
+	}
 	times, file, named := strings.Cut(value, ":")
 	if named && file != string(scenarios.FileWAL) && file != string(scenarios.FileDB) {
 		return errors.New("the file is wal or db; leave it out to hold both")
@@ -113,17 +121,24 @@ func (f *targetFlags) addStall(value string) error {
 	if atErr != nil || lengthErr != nil || at < 0 || length <= 0 {
 		return errors.New("write AT+LENGTH with units, for example 20s+12s or 5s+300ms:wal")
 	}
-	f.common.Stalls = append(f.common.Stalls, scenarios.Stall{T: units.Seconds(at), Duration: units.Millis(length), File: scenarios.File(file)})
+	f.common.Stalls = append(f.common.Stalls, scenarios.Stall{T: units.Seconds(at), Duration: units.Millis(length), File: scenarios.File(file), On: on})
 	return nil
 }
 
 func (f *targetFlags) addSyncDelay(value string) error {
-	delay, err := time.ParseDuration(value)
-	if err != nil || delay < 0 {
-		return errors.New("write a duration with its unit, for example 10ms")
-	}
+	var delay syncDelay
+	err := onMember(&delay.on, setDelay(&delay.length))(value)
 	f.syncDelays = append(f.syncDelays, delay)
-	return nil
+	return err
+}
+
+func setDelay(delay *time.Duration) func(string) error {
+	return func(value string) (err error) {
+		if *delay, err = time.ParseDuration(value); err != nil || *delay < 0 {
+			return errors.New("write a duration with its unit, for example 10ms")
+		}
+		return nil
+	}
 }
 
 func (f *targetFlags) setNeighbor(value string) error {

@@ -141,4 +141,6 @@ type Stall struct {
 	T        units.Seconds `json:"t"`
 	Duration units.Millis  `json:"duration_ms"`
 	File     File          `json:"file,omitempty"`
+	// On is whose disk it is, in a cluster. A role counts as it is when the stall begins.
+	On Who `json:"on,omitempty"`
 }

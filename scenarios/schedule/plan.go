@@ -21,6 +21,9 @@ type Plan struct {
 	RevisionOffset int64
 	// Conns is the number of connections. Requests name them from 0.
 	Conns int
+	// Clients, if kube-apiserver had a connection to each of several members, gives for each connection
+	// the first one of the same client. It is no part of the digest.
+	Clients []int
 	// Requests are all that no loop sends, in order of At.
 	Requests []Request
 	Loops    []Loop
@@ -37,7 +40,7 @@ type Plan struct {
 type Preload struct {
 	Key       string
 	ValueSize int
-	// Versions is how many times the key is written, at least 1. Each is one revision.
+	// Versions is how many times the key is written, at least 1. Each counts as one revision.
 	Versions int
 }
 
@@ -75,6 +78,8 @@ type Request struct {
 	// After lists the earlier entries of Plan.Requests that must end first. It makes the chains.
 	After []int
 	Conn  int
+	// Member, from 1, is where the request goes in a cluster. With 0 the client takes the members in turn.
+	Member int
 
 	Op   evidence.Op
 	Verb evidence.Verb

@@ -115,7 +115,7 @@ func beClient(ctx context.Context, order string) error {
 	if err != nil {
 		return err
 	}
-	generator, err := load.Prepare(ctx, load.Config{Plan: plan, Speed: j.Speed, Endpoint: j.Endpoint, TLS: credentials, Record: func(s results.Sample) { recorder.Record(&s) }}, func(string) {})
+	generator, err := load.Prepare(ctx, load.Config{Plan: plan, Speed: j.Speed, Endpoints: []string{j.Endpoint}, TLS: credentials, Record: func(s results.Sample) { recorder.Record(&s) }}, func(string) {})
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (j *job) beFloor(ctx context.Context, credentials *tls.Config) error {
 		}
 		encoded[i] = mem.BufferSlice{mem.SliceBuffer(bytes)}
 	}
-	conn, err := wire.Dial(wire.Config{Endpoint: j.Endpoint, TLS: credentials})
+	conn, err := wire.Dial(wire.Config{Endpoints: []string{j.Endpoint}, TLS: credentials})
 	if err != nil {
 		return err
 	}

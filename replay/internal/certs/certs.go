@@ -16,53 +16,61 @@ import (
 	"time"
 )
 
-// Set is an authority, a server that it signed and a client that it signed.
-type Set struct {
-	// CAFile, CertFile and KeyFile are for etcd. The other two keys never reach a disk.
-	CAFile, CertFile, KeyFile string
-	Client                    *tls.Config
+// Authority signs the certificates of one etcd or one cluster. They are good for loopback only.
+type Authority struct {
+	own   *tls.Certificate
+	roots *x509.CertPool
 }
 
-// Generate writes etcd's files into dir. The certificates are good for loopback only.
-func Generate(dir string) (*Set, error) {
-	ca, err := issue(&x509.Certificate{
+// NewAuthority makes one whose key never reaches a disk.
+func NewAuthority() (*Authority, error) {
+	own, err := issue(&x509.Certificate{
 		Subject: pkix.Name{CommonName: "replay-ca"}, IsCA: true, KeyUsage: x509.KeyUsageCertSign,
 	}, nil)
 	if err != nil {
 		return nil, err
 	}
-	// etcd's gateway dials etcd with the server's certificate, so that one is a client's too.
-	server, err := issue(leaf("replay-etcd", x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth), ca)
-	if err != nil {
-		return nil, err
-	}
-	client, err := issue(leaf("kube-apiserver-etcd-client", x509.ExtKeyUsageClientAuth), ca)
-	if err != nil {
-		return nil, err
-	}
-	serverKey, err := x509.MarshalPKCS8PrivateKey(server.PrivateKey)
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	roots.AddCert(ca.Leaf)
-	set := &Set{
-		CAFile:   filepath.Join(dir, "ca.crt"),
-		CertFile: filepath.Join(dir, "server.crt"),
-		KeyFile:  filepath.Join(dir, "server.key"),
-		Client:   &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{*client}, MinVersion: tls.VersionTLS12},
-	}
-	return set, errors.Join(
-		write(set.CAFile, "CERTIFICATE", ca.Leaf.Raw),
-		write(set.CertFile, "CERTIFICATE", server.Leaf.Raw),
-		write(set.KeyFile, "PRIVATE KEY", serverKey))
+	a := &Authority{own, x509.NewCertPool()}
+	a.roots.AddCert(own.Leaf)
+	return a, nil
 }
 
-func leaf(name string, uses ...x509.ExtKeyUsage) *x509.Certificate {
+// Config returns either side of a mutual TLS connection, for a party of the given name.
+func (a *Authority) Config(name string) (*tls.Config, error) {
+	party, err := issue(leaf(name), a.own)
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Config{
+		Certificates: []tls.Certificate{*party}, RootCAs: a.roots, ClientCAs: a.roots,
+		ClientAuth: tls.RequireAndVerifyClientCert, MinVersion: tls.VersionTLS12,
+	}, nil
+}
+
+// Files are a party's side of mutual TLS, as etcd's flags take it.
+type Files struct{ CA, Cert, Key string }
+
+// Write puts the files for a party of the given name into dir.
+func (a *Authority) Write(dir, name string) (Files, error) {
+	party, err := issue(leaf(name), a.own)
+	if err != nil {
+		return Files{}, err
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(party.PrivateKey)
+	if err != nil {
+		return Files{}, err
+	}
+	files := Files{filepath.Join(dir, "ca.crt"), filepath.Join(dir, "server.crt"), filepath.Join(dir, "server.key")}
+	return files, errors.Join(
+		write(files.CA, "CERTIFICATE", a.own.Leaf.Raw), write(files.Cert, "CERTIFICATE", party.Leaf.Raw), write(files.Key, "PRIVATE KEY", key))
+}
+
+// leaf is for both ends, since etcd dials its peers and its own gateway with its server's certificate.
+func leaf(name string) *x509.Certificate {
 	return &x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: uses,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		DNSNames:    []string{"localhost"},
 	}

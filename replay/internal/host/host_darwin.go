@@ -12,7 +12,7 @@ import (
 func CPUWait() time.Duration { return 0 }
 
 // Watch sees nothing: what it looks at is Linux's.
-func Watch(*results.Run, int, time.Time, func(results.Look)) (stop func() *results.Surroundings) {
+func Watch(*results.Run, []int, time.Time, func(results.Look)) (stop func() *results.Surroundings) {
 	return func() *results.Surroundings { return nil }
 }
 

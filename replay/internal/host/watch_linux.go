@@ -12,21 +12,26 @@ import (
 )
 
 // Watch looks at the machine a few times a second, on a clock that reads 0 at start, until stop is
-// called.
-func Watch(run *results.Run, etcdPID int, start time.Time, record func(results.Look)) (stop func() *results.Surroundings) {
+// called. The processes are etcd's members, whose figures are summed.
+func Watch(run *results.Run, etcdPIDs []int, start time.Time, record func(results.Look)) (stop func() *results.Surroundings) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return func() *results.Surroundings { return nil }
 	}
-	w := watcher{proc: proc, about: &results.Surroundings{}, etcd: etcdPID}
+	w := watcher{proc: proc, about: &results.Surroundings{}, etcds: etcdPIDs}
 	disks := []results.Disk{run.Disk}
 	if run.WALDisk != nil {
 		disks = append(disks, *run.WALDisk)
 	}
+	if run.Cluster != nil {
+		for _, member := range run.Cluster.Members {
+			disks = append(disks, *member.Disk)
+		}
+	}
 	if w.blocks, err = blockdevice.NewDefaultFS(); err == nil {
 		w.about.Devices, w.about.JournalBytes = devicesUnder(disks, "/sys", Disk)
 	}
-	if etcd, err := proc.Proc(etcdPID); err == nil {
+	if etcd, err := proc.Proc(etcdPIDs[0]); err == nil {
 		groups, _ := etcd.Cgroups() // A kernel without cgroups sets no limits.
 		w.cpuStat = readLimits(w.about, groups, "/sys/fs/cgroup")
 	}
@@ -57,7 +62,7 @@ type watcher struct {
 	proc   procfs.FS
 	blocks blockdevice.FS
 	about  *results.Surroundings
-	etcd   int
+	etcds  []int
 	// cpuStat is the cpu.stat of the cgroup whose quota binds etcd, if there is one.
 	cpuStat string
 }
@@ -75,16 +80,23 @@ func (w *watcher) totals() totals {
 		stats, _, _ := w.blocks.SysBlockDeviceStat(name)
 		t.devices = append(t.devices, stats)
 	}
-	if etcd, err := w.proc.Proc(w.etcd); err == nil {
-		io, _ := etcd.IO()
-		t.EtcdBytes = int64(io.ReadBytes + io.WriteBytes)
-	}
 	t.Throttled = throttled(w.cpuStat)
 	t.IOPressure, t.CPUPressure = pressure(w.proc, "io"), pressure(w.proc, "cpu")
 	if stat, err := w.proc.Stat(); err == nil && len(stat.CPU) > 0 {
 		t.Steal = units.Millis(stat.CPUTotal.Steal * 1e9 / float64(len(stat.CPU)))
 	}
-	threads, _ := w.proc.AllThreads(w.etcd)
+	for _, pid := range w.etcds {
+		w.addProcess(&t, pid)
+	}
+	return t
+}
+
+func (w *watcher) addProcess(t *totals, pid int) {
+	if etcd, err := w.proc.Proc(pid); err == nil {
+		io, _ := etcd.IO()
+		t.EtcdBytes += int64(io.ReadBytes + io.WriteBytes)
+	}
+	threads, _ := w.proc.AllThreads(pid)
 	for _, thread := range threads {
 		if stat, err := thread.Schedstat(); err == nil {
 			t.EtcdCPU += units.Millis(stat.RunningNanoseconds)
@@ -93,9 +105,8 @@ func (w *watcher) totals() totals {
 	}
 	if len(threads) > 0 {
 		stat, _ := threads[0].Stat()
-		t.EtcdStopped = stat.State == "T" || stat.State == "t"
+		t.EtcdStopped = t.EtcdStopped || stat.State == "T" || stat.State == "t"
 	}
-	return t
 }
 
 func pressure(proc procfs.FS, resource string) units.Millis {

@@ -25,6 +25,8 @@ type Config struct {
 	Needed bool
 	// Record is given each sync that ends while the injector is armed.
 	Record func(results.Sync)
+	// Member is the number that its syncs are marked with.
+	Member int
 	// WAL and Backend, where set, answer those files' syncs, and the real disk is not asked.
 	WAL, Backend *volume.Volume
 }
@@ -83,6 +85,13 @@ func (in *Injector) Arm(start time.Time, stalls []scenarios.Stall, delay time.Du
 	defer in.mu.Unlock()
 	in.start, in.schedule = start, newSchedule(stalls, delay)
 	in.armed, in.disarm = context.WithCancel(context.Background())
+}
+
+// Add gives an armed injector one more stall.
+func (in *Injector) Add(stall scenarios.Stall) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.schedule.add(stall)
 }
 
 // Disarm lets go of what is held, and lets later syncs pass. A sync that is under way is recorded
@@ -167,7 +176,7 @@ func (in *Injector) measure(p *pending, ended time.Time, unfinished bool, to fun
 		return
 	}
 	give := func(kind results.SyncKind, began time.Time, took time.Duration) {
-		to(results.Sync{T: units.Seconds(began.Sub(in.start)), Duration: units.Millis(took), Kind: kind, Unfinished: unfinished})
+		to(results.Sync{T: units.Seconds(began.Sub(in.start)), Duration: units.Millis(took), Kind: kind, Member: in.cfg.Member, Unfinished: unfinished})
 	}
 	took := ended.Sub(p.began)
 	if p.file.kind == scenarios.FileWAL {

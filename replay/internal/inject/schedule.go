@@ -11,7 +11,7 @@ import (
 
 // A schedule decides when each sync may go on. It has no clock of its own.
 type schedule struct {
-	stalls []stall // by start
+	stalls []*stall // by start
 	// current is the first stall that may not have ended.
 	current int
 	delay   time.Duration
@@ -27,12 +27,16 @@ type stall struct {
 
 func newSchedule(stalls []scenarios.Stall, delay time.Duration) *schedule {
 	s := &schedule{delay: delay}
+	s.add(stalls...)
+	return s
+}
+
+func (s *schedule) add(stalls ...scenarios.Stall) {
 	for _, given := range stalls {
 		from := given.T.Duration()
-		s.stalls = append(s.stalls, stall{from: from, to: from + given.Duration.Duration(), file: given.File})
+		s.stalls = append(s.stalls, &stall{from: from, to: from + given.Duration.Duration(), file: given.File})
 	}
-	slices.SortStableFunc(s.stalls, func(a, b stall) int { return cmp.Compare(a.from, b.from) })
-	return s
+	slices.SortStableFunc(s.stalls[s.current:], func(a, b *stall) int { return cmp.Compare(a.from, b.from) })
 }
 
 // admit returns when a sync that arrives now may go on, and the stalls that hold it. Times
@@ -44,7 +48,7 @@ func (s *schedule) admit(now time.Duration, file scenarios.File) (until time.Dur
 	}
 	until = now
 	for i := s.current; i < len(s.stalls); i++ {
-		st := &s.stalls[i]
+		st := s.stalls[i]
 		if st.from > now && st.from >= until {
 			break
 		}

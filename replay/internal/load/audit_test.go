@@ -42,7 +42,7 @@ func TestTheEndStateOfAFilledStore(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = etcd.Stop() })
-	g, err := Prepare(t.Context(), Config{Plan: plan, Speed: results.MaxSpeed, Endpoint: etcd.Endpoint, TLS: etcd.TLS, Record: func(s results.Sample) {
+	g, err := Prepare(t.Context(), Config{Plan: plan, Speed: results.MaxSpeed, Endpoints: []string{etcd.Endpoint}, TLS: etcd.TLS, Record: func(s results.Sample) {
 		if s.Outcome != scenarios.OutcomeOK {
 			t.Errorf("got %+v", s)
 		}

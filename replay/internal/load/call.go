@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay/internal/wire"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
@@ -49,12 +50,20 @@ func (g *Generator) callOnce(ctx context.Context, request *scenarios.Request, du
 	default:
 		callCtx = g.writes.context(ctx, sent)
 	}
+	var member *int
+	if g.direct != nil {
+		member = new(0)
+		callCtx = wire.NoteMember(callCtx, member)
+	}
 	g.waiting.Add(1)
 	answer, err := g.perform(callCtx, request)
 	ended := g.now()
 	g.waiting.Add(-1)
 
 	sample := sampleOf(request)
+	if member != nil {
+		sample.Member, sample.Conn = *member, g.clientOf(request.Conn)*len(g.direct)+max(*member-1, 0)
+	}
 	sample.T, sample.Late, sample.Latency = units.Seconds(due), units.Millis(sent-due), units.Millis(ended-due)
 	switch {
 	case err == nil:
@@ -63,7 +72,7 @@ func (g *Generator) callOnce(ctx context.Context, request *scenarios.Request, du
 			sample.Outcome = scenarios.OutcomeConflict
 		}
 		if answer.revision > 0 {
-			sample.Revision = answer.revision + g.config.Plan.RevisionOffset
+			sample.Revision = answer.revision + g.sharedRevisions.Load() + g.config.Plan.RevisionOffset
 		}
 	case ctx.Err() != nil:
 		sample.Outcome, sample.Error = scenarios.OutcomeError, results.CutShort

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/etcdreplay/etcd-replay/replay/internal/wire"
+	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
 // setupPatience bounds each request before the clock starts. A live etcd answers within 7 s, if
@@ -22,9 +23,6 @@ func (g *Generator) beforeClock(ctx context.Context, client *clientv3.Client, op
 	reply, err := client.Do(limited, op)
 	if deadline, _ := limited.Deadline(); err != nil && time.Now().After(deadline) {
 		err = fmt.Errorf("etcd gave no answer in %v: its process is frozen, or its disk is", g.patience)
-	}
-	if err == nil && op.IsPut() {
-		g.watches.preloaded(string(op.KeyBytes()), reply.Put().Header.Revision)
 	}
 	return reply, err
 }
@@ -40,22 +38,73 @@ func (g *Generator) connect(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for i := range count {
-		group.Go(func() error {
-			// The server's own limit decides what is too large.
-			conn, err := wire.Dial(wire.Config{Endpoint: g.config.Endpoint, TLS: g.config.TLS, MaxSend: g.values.longest + 16<<20, Narrow: i == planned})
-			if err != nil {
-				return fmt.Errorf("cannot connect to etcd: %w", err)
+		if g.clientOf(i) != i {
+			continue
+		}
+		group.Go(func() (err error) {
+			if g.conns[i], err = g.dial(ctx, g.config.Endpoints, i == planned); err == nil {
+				g.clients[i], g.watches.streams[i] = g.conns[i].Client, g.conns[i].NewStream(g.watches.ctx)
 			}
-			g.conns[i], g.clients[i], g.watches.streams[i] = conn, conn.Client, conn.NewStream(g.watches.ctx)
-			reply, err := g.beforeClock(ctx, conn.Client, clientv3.OpGet("connected", clientv3.WithSerializable()))
-			if err != nil {
-				return fmt.Errorf("cannot connect to etcd: %w", err)
-			}
-			g.sawRevision(reply.Get().Header.Revision)
-			return nil
+			return err
 		})
 	}
+	if endpoints := g.config.Endpoints; len(endpoints) > 1 {
+		g.direct = make([]*wire.Conn, len(endpoints))
+		for i := range endpoints {
+			group.Go(func() (err error) {
+				g.direct[i], err = g.dial(ctx, endpoints[i:i+1], false)
+				return err
+			})
+		}
+	}
 	return group.Wait()
+}
+
+// dial returns a connection once each of its endpoints has answered on it.
+func (g *Generator) dial(ctx context.Context, endpoints []string, narrow bool) (*wire.Conn, error) {
+	// The server's own limit decides what is too large.
+	conn, err := wire.Dial(wire.Config{Endpoints: endpoints, TLS: g.config.TLS, MaxSend: g.values.longest + 16<<20, Narrow: narrow})
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to etcd: %w", err)
+	}
+	answered := map[int]bool{}
+	for began := time.Now(); err == nil && len(answered) < len(endpoints); {
+		var member int
+		var reply clientv3.OpResponse
+		if reply, err = g.beforeClock(wire.NoteMember(ctx, &member), conn.Client, clientv3.OpGet("connected", clientv3.WithSerializable())); err != nil {
+			break
+		}
+		g.sawRevision(reply.Get().Header.Revision)
+		if answered[member] { // The others' handshakes are not over.
+			time.Sleep(time.Millisecond + time.Since(began)/10)
+		}
+		if answered[member] = true; time.Since(began) > g.patience {
+			err = fmt.Errorf("only %d of %d members answered in %v", len(answered), len(endpoints), g.patience)
+		}
+	}
+	if err != nil {
+		conn.Client.Close()
+		return nil, fmt.Errorf("cannot connect to etcd: %w", err)
+	}
+	return conn, nil
+}
+
+// clientOf is the connection that stands for one of the plan's. On several members, a client that
+// the plan gave a connection to each has them already.
+func (g *Generator) clientOf(conn int) int {
+	if clients := g.config.Plan.Clients; len(g.config.Endpoints) > 1 && conn < len(clients) {
+		return clients[conn]
+	}
+	return conn
+}
+
+// connOf is where a request is sent.
+func (g *Generator) connOf(ctx context.Context, request *scenarios.Request) *wire.Conn {
+	if member := request.Member; member > 0 && member <= len(g.direct) {
+		wire.Asked(ctx, member)
+		return g.direct[member-1]
+	}
+	return g.conns[g.clientOf(request.Conn)]
 }
 
 // put is a write of the set-up.

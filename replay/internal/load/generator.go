@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,10 +27,11 @@ const inFlight = 64
 
 // Config says what to send, and where.
 type Config struct {
-	Plan     *scenarios.Plan
-	Speed    results.Speed
-	Endpoint string
-	TLS      *tls.Config
+	Plan  *scenarios.Plan
+	Speed results.Speed
+	// Endpoints are the members, in order.
+	Endpoints []string
+	TLS       *tls.Config
 	// Timers replaces the assumed timers of the leaders that it names.
 	Timers map[string]scenarios.Timers
 	// LastStallEnd keeps the loops going until then, if the plan would end sooner.
@@ -43,7 +45,8 @@ type Generator struct {
 	requests []scenarios.Request
 	loops    []scenarios.Loop
 	records  records
-	conns    []*wire.Conn
+	// conns has the plan's connections. In a cluster each reaches every member, and direct has one to each alone.
+	conns, direct []*wire.Conn
 	// clients are those of conns, for what happens before and after the clock runs.
 	clients []*clientv3.Client
 	values  *values
@@ -57,6 +60,8 @@ type Generator struct {
 	start time.Time
 	// revision is the highest that any reply has carried.
 	revision atomic.Int64
+	// sharedRevisions is how many fewer the preload took than the plan counts.
+	sharedRevisions atomic.Int64
 	// oldest is how far back a read can go and still find its keys: past neither the preload nor a compaction.
 	oldest atomic.Int64
 	// compacted is the highest revision that a compaction has been sent for.
@@ -151,9 +156,9 @@ func (g *Generator) Share() float64 {
 // Close ends the watches and closes the connections.
 func (g *Generator) Close() {
 	g.watches.close()
-	for _, client := range g.clients {
-		if client != nil {
-			client.Close()
+	for _, conn := range slices.Concat(g.conns, g.direct) {
+		if conn != nil {
+			conn.Client.Close()
 		}
 	}
 }

@@ -38,7 +38,7 @@ func newRig(t *testing.T, plan *scenarios.Plan, speed results.Speed) *rig {
 	t.Helper()
 	t.Parallel()
 	etcd := startEtcd(t)
-	return prepareRig(t, etcd, Config{Plan: plan, Speed: speed, Endpoint: etcd.Endpoint, TLS: etcd.TLS})
+	return prepareRig(t, etcd, Config{Plan: plan, Speed: speed, Endpoints: []string{etcd.Endpoint}, TLS: etcd.TLS})
 }
 
 func startEtcd(t *testing.T) *server.Server {

@@ -22,7 +22,7 @@ type answer struct {
 
 // perform sends one request in its real shape, and notes what the reply shows of the store.
 func (g *Generator) perform(ctx context.Context, request *scenarios.Request) (a answer, err error) {
-	conn := g.conns[request.Conn]
+	conn := g.connOf(ctx, request)
 	switch request.Op {
 	case scenarios.OpRange:
 		a, err = g.read(ctx, conn, request)
@@ -56,7 +56,7 @@ func (g *Generator) perform(ctx context.Context, request *scenarios.Request) (a 
 	case scenarios.OpWatch:
 		err = g.watches.open(ctx, request)
 	case scenarios.OpWatchProgress:
-		g.watches.streams[request.Conn].RequestProgress()
+		g.watches.streams[g.clientOf(request.Conn)].RequestProgress()
 	default:
 		err = fmt.Errorf("no such operation: %q", request.Op)
 	}

@@ -194,5 +194,5 @@ func tapped(t *testing.T, plan *scenarios.Plan) *tappedRig {
 	t.Helper()
 	etcd := startEtcd(t)
 	w := newTap(t, etcd)
-	return &tappedRig{prepareRig(t, etcd, Config{Plan: plan, Speed: 1, Endpoint: w.URL}), w}
+	return &tappedRig{prepareRig(t, etcd, Config{Plan: plan, Speed: 1, Endpoints: []string{w.URL}}), w}
 }

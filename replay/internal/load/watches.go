@@ -80,7 +80,7 @@ func newWatches(g *Generator, plan *scenarios.Plan) *watches {
 
 // open starts a watch as kube-apiserver's cache does, and returns when etcd has confirmed it.
 func (w *watches) open(ctx context.Context, request *scenarios.Request) error {
-	account, stream := w.add(request), w.streams[request.Conn]
+	account, stream := w.add(request), w.streams[w.g.clientOf(request.Conn)]
 	if request.Lag > 0 {
 		// Its pauses must hold up no other watch.
 		stream = w.g.conns[len(w.g.conns)-1].NewStream(w.ctx)

@@ -1,10 +1,7 @@
 package server
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/etcdreplay/etcd-replay/replay/internal/certs"
 	"github.com/etcdreplay/etcd-replay/replay/internal/host"
@@ -27,28 +24,33 @@ func (s *Server) makePlaces(cfg Config, minor int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	set, err := certs.Generate(home)
+	seat, err := s.seat(cfg.Seat)
+	if err != nil {
+		return nil, err
+	}
+	files, err := seat.Authority.Write(home, seat.Name)
 	if err != nil {
 		return nil, host.Unusable(filepath.Dir(home), err)
 	}
-	client, err := s.reservePort()
-	if err != nil {
+	if s.TLS, err = seat.Authority.Config("kube-apiserver-etcd-client"); err != nil {
 		return nil, err
 	}
-	peer, err := s.reservePort()
-	if err != nil {
+	if s.Endpoint, err = s.reservePort(); err != nil {
 		return nil, err
 	}
-	s.Endpoint, s.TLS, s.dataDir = client, set.Client, filepath.Join(home, "etcd")
+	s.Name, s.dataDir = seat.Name, filepath.Join(home, "etcd")
 	own := []string{
-		"name=replay", "data-dir=" + s.dataDir,
-		"listen-client-urls=" + client, "advertise-client-urls=" + client,
-		"listen-peer-urls=" + peer, "initial-advertise-peer-urls=" + peer, "initial-cluster=replay=" + peer,
+		"name=" + s.Name, "data-dir=" + s.dataDir,
+		"listen-client-urls=" + s.Endpoint, "advertise-client-urls=" + s.Endpoint,
+		"listen-peer-urls=" + seat.Listen, "initial-advertise-peer-urls=" + seat.Advertise, "initial-cluster=" + seat.Cluster,
 		"log-outputs=stderr", "enable-pprof=true",
 	}
 	for _, side := range []string{"", "peer-"} {
-		own = append(own, side+"client-cert-auth=true", side+"trusted-ca-file="+set.CAFile,
-			side+"cert-file="+set.CertFile, side+"key-file="+set.KeyFile)
+		own = append(own, side+"client-cert-auth=true", side+"trusted-ca-file="+files.CA,
+			side+"cert-file="+files.Cert, side+"key-file="+files.Key)
+	}
+	if seat.Follows {
+		own = append(own, "initial-election-tick-advance=false")
 	}
 	if minor == 4 {
 		own = append(own, "logger=zap")
@@ -75,35 +77,24 @@ func (s *Server) makeFolder(parent, purpose string, space int64) (string, error)
 	return folder.Path, host.NeedSpace(parent, space, "etcd")
 }
 
-// reservePort returns a loopback URL. Its port stays bound, though not listening, so that the
-// kernel gives it to no other run while etcd starts.
 func (s *Server) reservePort() (string, error) {
-	syscall.ForkLock.RLock()
-	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fd)
-		s.ports = append(s.ports, os.NewFile(uintptr(fd), "port"))
-	}
-	syscall.ForkLock.RUnlock()
-	if err == nil {
-		err = syscall.Bind(fd, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
-	}
-	if err == nil {
-		err = syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
-	}
-	var address syscall.Sockaddr
-	if err == nil {
-		address, err = syscall.Getsockname(fd)
-	}
+	port, err := ReservePort()
 	if err != nil {
-		return "", fmt.Errorf("cannot get a loopback port for etcd: %w", err)
+		return "", err
 	}
-	return fmt.Sprintf("https://127.0.0.1:%d", address.(*syscall.SockaddrInet4).Port), nil
+	s.ports = append(s.ports, port)
+	return port.URL(), nil
 }
 
-func (s *Server) releasePorts() {
-	for _, port := range s.ports {
-		port.Close()
+// seat is the given one or, without, that of a lone member.
+func (s *Server) seat(given Seat) (Seat, error) {
+	if given.Name != "" {
+		return given, nil
 	}
-	s.ports = nil
+	peer, err := s.reservePort()
+	if err != nil {
+		return given, err
+	}
+	authority, err := certs.NewAuthority()
+	return Seat{Name: "replay", Listen: peer, Advertise: peer, Cluster: "replay=" + peer, Authority: authority}, err
 }

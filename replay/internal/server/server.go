@@ -1,4 +1,4 @@
-// Package server starts one etcd for one run, and clears it away.
+// Package server starts one etcd member for one run, and clears it away.
 //
 // The embedded etcd is this same program run again, so that its garbage collector, CPU time and
 // panics are its own. It answers the same command line as any other etcd binary.
@@ -19,6 +19,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/etcdreplay/etcd-replay/replay/internal/certs"
 	"github.com/etcdreplay/etcd-replay/replay/internal/child"
 	"github.com/etcdreplay/etcd-replay/replay/internal/flags"
 	"github.com/etcdreplay/etcd-replay/replay/internal/inject"
@@ -44,6 +45,18 @@ type Config struct {
 	// RestoredBytes is about their size, for which the start is allowed more time.
 	Restore       func(dataDir, walDir string) error
 	RestoredBytes int64
+	// Seat is zero for a lone member.
+	Seat Seat
+}
+
+// Seat is a member's place in a cluster.
+type Seat struct {
+	Name string
+	// Its peers dial Advertise, which leads to Listen. Cluster is etcd's initial-cluster.
+	Listen, Advertise, Cluster string
+	Authority                  *certs.Authority
+	// Follows makes it wait longer than the others before it first asks for votes.
+	Follows bool
 }
 
 // FlagError is the error for an ExtraFlag that cannot be used.
@@ -51,6 +64,7 @@ type FlagError = flags.Error
 
 // Server is a running etcd.
 type Server struct {
+	Name string
 	// Endpoint is an https URL on loopback, and TLS a client's side of it.
 	Endpoint string
 	TLS      *tls.Config
@@ -65,7 +79,7 @@ type Server struct {
 
 	guard   *child.Guard
 	folders []*owned.Folder
-	ports   []*os.File
+	ports   []*Port
 	logPath string
 	// walDir is empty if the WAL is in dataDir.
 	dataDir, walDir string
@@ -129,8 +143,8 @@ func (s *Server) start(ctx context.Context, cfg Config, bin *binary) error {
 		cmd.ExtraFiles = append(cmd.ExtraFiles, folder.Lock)
 	}
 
-	if !listensOnReservedPort {
-		s.releasePorts()
+	for _, port := range s.ports {
+		port.Yield()
 	}
 	started, launched := make(chan error), time.Now()
 	go s.parent(cmd, cfg.Syncs, started)
@@ -222,7 +236,9 @@ func (s *Server) clearAway() error {
 	if s.http != nil {
 		s.http.CloseIdleConnections()
 	}
-	s.releasePorts()
+	for _, port := range s.ports {
+		port.Release()
+	}
 	var err error
 	for _, folder := range s.folders {
 		err = errors.Join(err, folder.Remove())

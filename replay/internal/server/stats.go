@@ -51,6 +51,31 @@ func Since(before, after results.ServerStats) results.ServerStats {
 	return after
 }
 
+// Together sums the members' counts, and takes the largest of their sizes.
+func Together(members ...results.ServerStats) (all results.ServerStats) {
+	for _, m := range members {
+		all.WALSync, all.Commit = bucketsTogether(all.WALSync, m.WALSync), bucketsTogether(all.Commit, m.Commit)
+		all.CPU += m.CPU
+		all.Allocations += m.Allocations
+		all.AllocatedBytes += m.AllocatedBytes
+		all.BytesWritten += m.BytesWritten
+		all.PeakRSS, all.DBSize, all.Keys = max(all.PeakRSS, m.PeakRSS), max(all.DBSize, m.DBSize), max(all.Keys, m.Keys)
+		all.RetainedHeap, all.Goroutines = max(all.RetainedHeap, m.RetainedHeap), max(all.Goroutines, m.Goroutines)
+	}
+	return all
+}
+
+func bucketsTogether(a, b results.Buckets) results.Buckets {
+	if len(b.Bounds) == 0 {
+		return a
+	}
+	b.Count, b.Sum, b.AtMost = a.Count+b.Count, a.Sum+b.Sum, slices.Clone(b.AtMost)
+	for i := range min(len(a.AtMost), len(b.AtMost)) {
+		b.AtMost[i] += a.AtMost[i]
+	}
+	return b
+}
+
 // BucketsSince returns the samples that a histogram gained. A reading that failed gains none.
 func BucketsSince(before, after results.Buckets) results.Buckets {
 	if after.Count < before.Count {

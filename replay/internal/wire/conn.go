@@ -8,12 +8,14 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/peer"
 )
 
 // A stream's window is how much etcd may send that has not been read. It is fixed because gRPC
@@ -25,8 +27,9 @@ const (
 
 // Config says where to connect, and how.
 type Config struct {
-	Endpoint string
-	TLS      *tls.Config
+	// Endpoints are taken in turn, as kube-apiserver's client takes them.
+	Endpoints []string
+	TLS       *tls.Config
 	// MaxSend is the size of the largest request.
 	MaxSend int
 	// Narrow makes etcd feel at once that a stream is not being read.
@@ -48,15 +51,19 @@ func Dial(config Config) (*Conn, error) {
 	if config.Narrow {
 		window = narrowWindow
 	}
-	client, err := clientv3.New(clientv3.Config{
-		Endpoints: []string{config.Endpoint}, TLS: config.TLS, Logger: zap.NewNop(), MaxCallSendMsgSize: config.MaxSend,
+	settings := clientv3.Config{
+		Endpoints: config.Endpoints, TLS: config.TLS, Logger: zap.NewNop(), MaxCallSendMsgSize: config.MaxSend,
 		DialOptions: []grpc.DialOption{
 			grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(wideWindow),
 			grpc.WithNoProxy(), grpc.WithIdleTimeout(0),
 			// TLS has a buffer of its own, and a second one would copy every byte once more.
 			grpc.WithReadBufferSize(0), experimental.WithBufferPool(&buffers),
 		},
-	})
+	}
+	if len(config.Endpoints) > 1 {
+		spread(&settings)
+	}
+	client, err := clientv3.New(settings)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +81,9 @@ func (c *Conn) Range(ctx context.Context, request *pb.RangeRequest) (*pb.RangeRe
 
 // RangeStream reads a list to its end, and returns the revision in its header.
 func (c *Conn) RangeStream(ctx context.Context, request *pb.RangeRequest) (revision int64, err error) {
-	chunks, err := c.kv.RangeStream(ctx, request, c.options...)
+	var far peer.Peer
+	defer noteFarEnd(ctx, &far)
+	chunks, err := c.kv.RangeStream(ctx, request, append(slices.Clip(c.options), grpc.Peer(&far))...)
 	for err == nil {
 		var chunk *pb.RangeStreamResponse
 		chunk, err = chunks.Recv()

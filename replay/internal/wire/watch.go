@@ -111,7 +111,8 @@ func (s *Stream) run() {
 		err := s.read()
 		code := status.Code(err)
 		err = clientv3.ContextError(s.ctx, err)
-		over := s.ctx.Err() != nil || code != codes.Unavailable && code != codes.Internal || errors.Is(err, rpctypes.ErrNoLeader)
+		// A member without a leader is unavailable too. kube-apiserver then watches again, on the next.
+		over := s.ctx.Err() != nil || code != codes.Unavailable && code != codes.Internal
 
 		s.mu.Lock()
 		all := slices.AppendSeq(s.waiting, maps.Values(s.open))

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/etcdreplay/etcd-replay/internal/plain"
@@ -141,7 +142,26 @@ func number(c *clues.Clues, load draft.Load) *schedule.Plan {
 		p.Loops = append(p.Loops, l.Loop)
 	}
 	p.Conns, p.RevisionOffset = min(max(len(conns), 1), draft.MaxConns), revisionOffset(c, load)
+	if c.Sharers > 1 {
+		p.Clients = clientsOf(conns)[:p.Conns]
+	}
 	return p
+}
+
+// clientsOf gives for each connection the first one of the same client.
+func clientsOf(conns numbering) []int {
+	names := make([]string, max(len(conns), 1))
+	for name, number := range conns {
+		names[number], _, _ = strings.Cut(name, draft.AtMember)
+	}
+	clients, first := make([]int, len(names)), map[string]int{}
+	for number, name := range names {
+		if _, known := first[name]; !known {
+			first[name] = number
+		}
+		clients[number] = first[name]
+	}
+	return clients
 }
 
 // numbering gives each new name the next number, from 0.

@@ -173,3 +173,6 @@ func Scale[V, P ~int | ~int64](value V, part, whole P) V {
 	quotient, _ := bits.Div64(high, low, uint64(whole))
 	return V(quotient)
 }
+
+// AtMember parts a client's name from the number of its connection to a further member.
+const AtMember = "@"

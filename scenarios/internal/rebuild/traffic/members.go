@@ -18,7 +18,7 @@ func Spread(c *clues.Clues, load draft.Load) draft.Load {
 	turns := map[string]int{}
 	take := func(client string, turn int) string {
 		if turn %= c.Sharers; turn > 0 {
-			return client + "@" + strconv.Itoa(turn)
+			return client + draft.AtMember + strconv.Itoa(turn)
 		}
 		return client
 	}
