@@ -22,6 +22,10 @@ type Target struct {
 	// EtcdFlags are NAME=VALUE, and win over the logged ones.
 	EtcdFlags []string
 
+	// Remote, if set, is a cluster that already runs. Of the other fields it takes only LeaseTimers,
+	// and pays no heed to Injector and UntimedSyncs.
+	Remote *Remote `json:",omitempty"`
+
 	// Members is the size of the cluster: 1, 3, 5, 7 or LoggedMembers. 0 is as many as there are
 	// MemberDirs, or 1. The first member leads when the clock starts.
 	Members int
@@ -61,6 +65,24 @@ type Target struct {
 	LeaseTimers map[string]scenarios.Timers
 }
 
+// Remote is a cluster that the user runs, and how to reach it. A run keeps to a fresh prefix there,
+// never compacts, and removes its keys and leases when it ends.
+type Remote struct {
+	// Endpoints are http or https URLs, or HOST:PORT. No other address is ever dialled.
+	Endpoints []string
+	// CACert, Cert and Key are files, as etcdctl takes them. Any of them, SecureTransport or
+	// InsecureSkipTLSVerify makes HOST:PORT mean https.
+	CACert, Cert, Key                      string
+	SecureTransport, InsecureSkipTLSVerify bool
+	User, Password                         string `json:"-"`
+	// DialTimeout is how long a member may take to answer at first. It is 5 s if 0.
+	DialTimeout time.Duration
+	// AllowInUse accepts a cluster that holds other keys.
+	AllowInUse bool
+	// Program stands for "replay" in the command that cleans up after a killed run.
+	Program string `json:"-"`
+}
+
 // LoggedMembers, as a Target's Members, takes their number from the scenario.
 const LoggedMembers = -1
 
@@ -85,4 +107,6 @@ type Progress struct {
 	Stage string
 	// Done and Total are in time on the run's clock. Total is 0 if it is not known.
 	Done, Total time.Duration
+	// Notice, if set, is a line that the user must see and keep.
+	Notice string
 }

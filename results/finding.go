@@ -44,6 +44,16 @@ const (
 	FindingSharedDisk   FindingKind = "shared-disk"   // Count is of members, and Subject their device.
 )
 
+// The kinds that warn of a run on a Remote.
+const (
+	FindingInUse              FindingKind = "in-use"               // The cluster held other keys.
+	FindingCompactionsLeftOut FindingKind = "compactions-left-out" // Count is of the plan's compactions, and may be 0.
+	FindingBootLeftOut        FindingKind = "boot-left-out"        // Count is of the store's keys.
+	FindingNoMetrics          FindingKind = "no-metrics"           // Subject is the member, and Detail the error.
+	FindingSomeMembers        FindingKind = "some-members"         // Count is of the members that no endpoint names.
+	FindingNotCleaned         FindingKind = "not-cleaned"          // Subject is the command, and Detail the error.
+)
+
 // The kinds that say what became of a log's episodes under its logged stalls. Subject is their cause.
 const (
 	FindingDiskAssumed   FindingKind = "disk-assumed"   // Count is of episodes.
@@ -118,6 +128,22 @@ func (f Finding) String() string {
 	case FindingRepeated:
 		return fmt.Sprintf("the log's cause %q was repeated on etcd %s, and no sync was held for it; the longest took %s here and %s in the log",
 			f.Subject, phrase.Counted(f.Count, "time"), phrase.Time(f.Time), phrase.Time(f.Logged))
+	case FindingInUse:
+		return "the cluster is in use: its other clients' load is in these times, and in the servers' figures"
+	case FindingCompactionsLeftOut:
+		const stays = "so what the run wrote takes up space until the cluster itself compacts"
+		if f.Count == 0 {
+			return "a cluster that already runs is never compacted, " + stays
+		}
+		return "LEFT OUT: the plan's " + phrase.Counted(f.Count, "compaction") + ": a cluster that already runs is never compacted, " + stays
+	case FindingBootLeftOut:
+		return "LEFT OUT: etcd's own restart: the store's " + humanize.Comma(f.Count) + " keys were written through the client, on no leases, and the members' caches were warm"
+	case FindingNoMetrics:
+		return "the servers' figures lack " + f.Subject + ", whose /metrics could not be read: " + f.Detail
+	case FindingSomeMembers:
+		return "--endpoints leaves out " + phrase.Counted(f.Count, "member") + ", whose figures, quota and store were not looked at"
+	case FindingNotCleaned:
+		return "keys or leases of this run may be left on the cluster (" + f.Detail + "); to remove them: " + f.Subject
 	case FindingLostCompares:
 		return fmt.Sprintf("%d writes lost a compare that the plan had them win", f.Count)
 	}

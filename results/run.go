@@ -43,12 +43,14 @@ type Run struct {
 	Members   int      `json:"members"`
 	Elections int      `json:"elections"`
 	Cluster   *Cluster `json:"cluster,omitempty"`
+	// Remote is nil unless the cluster was the user's own.
+	Remote *Remote `json:"remote,omitempty"`
 
 	ReplayVersion string `json:"replay_version"`
 	EtcdVersion   string `json:"etcd_version"`
 	EtcdGoVersion string `json:"etcd_go_version"`
 	EtcdCommit    string `json:"etcd_commit,omitempty"`
-	// EtcdBuild is "embedded", "module", "checkout" or "binary".
+	// EtcdBuild is "embedded", "module", "checkout", "binary" or "remote".
 	EtcdBuild string     `json:"etcd_build"`
 	Flags     []FlagFate `json:"flags"`
 	Machine   Machine    `json:"machine"`

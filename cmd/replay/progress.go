@@ -32,6 +32,11 @@ func newProgress(con console) *progress {
 }
 
 func (p *progress) update(label string, now replay.Progress) {
+	if now.Notice != "" {
+		p.finish()
+		p.con.notef("%s", now.Notice)
+		return
+	}
 	text := label + ": " + now.Stage
 	if now.Total > 0 {
 		text += fmt.Sprintf(", %.0f of %.0f s", min(now.Done, now.Total).Seconds(), now.Total.Seconds())
