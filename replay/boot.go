@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/replay/internal/cluster"
@@ -14,7 +15,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios/schedule"
 )
 
-// startEtcd starts the members, for a restart on a copy of the filled store, and notes how that went.
+// startEtcd starts the members, for a restart each on a copy of the filled store, and notes how that went.
 // The context must share stores.
 func (r *runner) startEtcd(ctx context.Context, recorder *results.Recorder) (err error) {
 	r.stage("starting etcd")
@@ -30,10 +31,17 @@ func (r *runner) startEtcd(ctx context.Context, recorder *results.Recorder) (err
 	var boot *results.Boot
 	if store := r.plan.Store; store != nil {
 		boot = &results.Boot{Killed: store.Killed, WALEntries: store.WALEntries}
+		kept, err := storesIn(ctx).borrow(r.plan, r.binary, len(r.members))
+		if err != nil {
+			return err
+		}
 		size := fill.SizeOf(r.plan)
-		cfg.Members[0].RestoredBytes = size.Database + size.WAL()
-		cfg.Members[0].Restore = func(dataDir, walDir string) (err error) {
-			boot.FileBytes, err = r.restore(ctx, dataDir, walDir)
+		for i := range cfg.Members { // They may all read one disk.
+			cfg.Members[i].RestoredBytes = int64(len(r.members)) * (size.Database + size.WAL())
+		}
+		cfg.Peers, cfg.Stopped = kept.peers, kept.giveBack
+		cfg.Restore = func(ctx context.Context, members []cluster.Folders) (err error) {
+			boot.FileBytes, err = r.restore(ctx, kept, members)
 			r.stage("starting etcd on the filled store")
 			return err
 		}
@@ -45,7 +53,7 @@ func (r *runner) startEtcd(ctx context.Context, recorder *results.Recorder) (err
 		m.Server = r.etcd.Members[i]
 	}
 	r.noteEtcd(r.members[0].Server)
-	r.noteBoot(r.members[0].Server, boot)
+	r.noteBoot(server.BootOf(r.etcd.Members...), boot)
 	return nil
 }
 
@@ -70,34 +78,41 @@ func (r *runner) noteEtcd(etcd *server.Server) {
 }
 
 // noteBoot completes boot, which is nil unless the start was on a filled store.
-func (r *runner) noteBoot(etcd *server.Server, boot *results.Boot) {
-	if r.run.BootTime, r.run.Boot = units.Millis(etcd.Boot.Time), boot; boot == nil {
+func (r *runner) noteBoot(start server.Boot, boot *results.Boot) {
+	if r.run.BootTime, r.run.Boot = units.Millis(start.Time), boot; boot == nil {
 		return
 	}
-	boot.ElectionWait, boot.ReadBytes = units.Millis(etcd.Boot.ElectionWait), etcd.Boot.ReadBytes
+	boot.ElectionWait, boot.ReadBytes = units.Millis(start.ElectionWait), start.ReadBytes
 	for i := range r.plan.Requests {
 		if r.plan.Requests[i].Phase == schedule.PhaseFirstList {
 			boot.FirstLists++
 		}
 	}
 	// The milestones are read as production's are. A log that is too quiet has none.
-	if own, err := scenarios.Load(r.logPath(1)); err == nil && own.Startup != nil {
+	if own, err := scenarios.Load(r.logPath(start.Slowest + 1)); err == nil && own.Startup != nil {
 		boot.Timings = own.Startup.Timings
 	}
 }
 
-func (r *runner) restore(ctx context.Context, dataDir, walDir string) (size int64, err error) {
-	create := func() (*fill.Image, error) {
+// restore gives each member its copy of the store, which it fills if need be. It returns the size of the smallest.
+func (r *runner) restore(ctx context.Context, kept *keptStore, members []cluster.Folders) (size int64, err error) {
+	image, err := kept.filled(func() (*fill.Image, error) {
 		if err := r.opts.checkRoom(r.plan, false); err != nil {
 			return nil, err
 		}
-		return fill.Make(ctx, r.binary, r.opts.dir(), r.plan, r.stage)
-	}
-	err = storesIn(ctx).use(r.plan, r.binary, create, func(image *fill.Image) (err error) {
-		r.stage("copying the filled store")
-		// A model answers no read, and the disk under it is to play no part.
-		size, err = image.CopyTo(ctx, dataDir, walDir, !r.run.Faults.Modelled())
-		return err
+		return fill.Make(ctx, r.binary, r.opts.dir(), r.plan, kept.peers, r.stage)
 	})
-	return size, err
+	if err != nil {
+		return 0, err
+	}
+	r.stage("copying the filled store")
+	sizes := make([]int64, len(members))
+	for i, m := range r.members {
+		// A model answers no read, and the disk under it is to play no part.
+		cold := m.limit.IsZero() && m.walLimit.IsZero()
+		if sizes[i], err = image.CopyTo(ctx, i, members[i], cold); err != nil {
+			return 0, err
+		}
+	}
+	return slices.Min(sizes), nil
 }

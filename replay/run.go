@@ -110,13 +110,17 @@ func (r *runner) replay(ctx context.Context, recorder *results.Recorder) (err er
 	}
 	r.run.Note(r.repeats.Findings...)
 	defer r.repeats.Close()
-	if err := r.repeats.Prepare(ctx, first.Endpoint, first.TLS, r.stage); err != nil {
-		return interruptedOr(ctx, err)
-	}
-	generator, err := load.Prepare(ctx, load.Config{
-		Plan: r.plan, Speed: r.opts.Speed, Endpoints: r.etcd.Endpoints(), TLS: first.TLS,
-		Timers: r.opts.LeaseTimers, LastStallEnd: r.lastFaultEnd(), Record: func(s results.Sample) { recorder.Record(&s) },
-	}, r.stage)
+	var generator *load.Generator
+	err = r.etcd.NeedingAll(ctx, func(ctx context.Context) (err error) {
+		if err := r.repeats.Prepare(ctx, first.Endpoint, first.TLS, r.stage); err != nil {
+			return err
+		}
+		generator, err = load.Prepare(ctx, load.Config{
+			Plan: r.plan, Speed: r.opts.Speed, Endpoints: r.etcd.Endpoints(), TLS: first.TLS,
+			Timers: r.opts.LeaseTimers, LastStallEnd: r.lastFaultEnd(), Record: func(s results.Sample) { recorder.Record(&s) },
+		}, r.stage)
+		return err
+	})
 	if err != nil {
 		return interruptedOr(ctx, err)
 	}

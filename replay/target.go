@@ -53,11 +53,8 @@ func (t *Target) prepare(ctx context.Context, plan *scenarios.Plan, stage func(s
 	for _, disk := range disks {
 		owned.Sweep(disk.dir) // What a killed run left must not count against the space.
 	}
-	if plan.Store != nil {
-		filled, err := storesIn(ctx).keepOnly(plan)
-		if err = cmp.Or(err, t.checkRoom(plan, filled)); err != nil {
-			return "", "", err
-		}
+	if err := t.makeRoom(ctx, plan); err != nil {
+		return "", "", err
 	}
 	for _, disk := range disks {
 		if disk.neighbor && disk.limit.IsZero() {

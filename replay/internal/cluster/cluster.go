@@ -3,7 +3,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,14 +19,21 @@ import (
 
 // Config says which members to start.
 type Config struct {
-	// Members lack only their seats.
+	// Members lack their seats, and have no Restore of their own.
 	Members []server.Config
+	// Restore, if set, makes every member's folders. No member starts before it has returned, since starts are timed.
+	Restore func(context.Context, []Folders) error
 	// Peers are where the members dial each other. Members that start on stored data need those that
 	// it was written with. Without, the cluster reserves its own.
 	Peers Peers
+	// Stopped, if set, is called once nothing listens on the Peers any more, also if the start fails.
+	Stopped func() error
 	// Relayed passes the traffic between members through Links.
 	Relayed bool
 }
+
+// Folders are where a member looks for its data. WAL is empty if that is in Data.
+type Folders struct{ Data, WAL string }
 
 // Peers are the ports at which each member is dialled by the others.
 type Peers []*server.Port
@@ -60,14 +66,15 @@ type Cluster struct {
 	// Links is nil unless it was asked for.
 	Links *links.Network
 
-	ports Peers
+	ports   Peers
+	stopped func() error
 	// patience is how long the members may take to agree.
 	patience time.Duration
 }
 
 // Start returns once every member serves requests. The context bounds only the start.
 func Start(ctx context.Context, cfg Config) (*Cluster, error) {
-	c := &Cluster{Members: make([]*server.Server, len(cfg.Members)), patience: patience}
+	c := &Cluster{Members: make([]*server.Server, len(cfg.Members)), stopped: cfg.Stopped, patience: patience}
 	if err := c.start(ctx, cfg); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
@@ -75,8 +82,12 @@ func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, cfg Config) (err error) {
-	if len(cfg.Members) == 1 {
-		c.Members[0], err = server.Start(ctx, cfg.Members[0])
+	size := len(cfg.Members)
+	restore := restoreTogether(size, cfg.Restore)
+	if size == 1 {
+		member := cfg.Members[0]
+		member.Restore = func(data, wal string) error { return restore(ctx, 0, Folders{data, wal}) }
+		c.Members[0], err = server.Start(ctx, member)
 		return err
 	}
 	seats, err := c.seat(cfg)
@@ -86,25 +97,13 @@ func (c *Cluster) start(ctx context.Context, cfg Config) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var starting sync.WaitGroup
-	// A member's start is timed, so none begins it while another's data is still being copied.
-	var restoredCount atomic.Int32
-	restored := make(chan struct{})
 	for i, member := range cfg.Members {
-		restore := member.Restore
-		member.Seat, member.Restore = seats[i], func(dataDir, walDir string) error {
-			if restore != nil {
-				if err := restore(dataDir, walDir); err != nil {
-					return err
-				}
+		member.Seat, member.Restore = seats[i], func(data, wal string) error {
+			err := restore(ctx, i, Folders{data, wal})
+			if err != nil {
+				cancel(err) // It is no one member's.
 			}
-			if int(restoredCount.Add(1)) == len(seats) {
-				close(restored)
-			}
-			select {
-			case <-restored:
-			case <-ctx.Done():
-			}
-			return ctx.Err()
+			return err
 		}
 		starting.Go(func() {
 			var err error
@@ -112,6 +111,8 @@ func (c *Cluster) start(ctx context.Context, cfg Config) (err error) {
 				cancel(err)
 			} else if err != nil {
 				cancel(fmt.Errorf("%s: %w", member.Seat.Name, err))
+			} else {
+				go c.cancelOnDeath(ctx, i, cancel) // The others might wait for its vote.
 			}
 		})
 	}
@@ -127,6 +128,27 @@ func (c *Cluster) start(ctx context.Context, cfg Config) (err error) {
 	}
 	_, err = c.Lead(ctx)
 	return err
+}
+
+// restoreTogether returns what each member calls before it starts. The last to do so restores them all.
+func restoreTogether(size int, restore func(context.Context, []Folders) error) func(context.Context, int, Folders) error {
+	var arrived atomic.Int32
+	all, restored := make([]Folders, size), make(chan struct{})
+	return func(ctx context.Context, i int, own Folders) error {
+		if all[i] = own; int(arrived.Add(1)) == size {
+			if restore != nil {
+				if err := restore(ctx, all); err != nil {
+					return err
+				}
+			}
+			close(restored)
+		}
+		select {
+		case <-restored:
+		case <-ctx.Done():
+		}
+		return ctx.Err()
+	}
 }
 
 // seat reserves the ports between members, and starts their relays.
@@ -185,51 +207,4 @@ func (c *Cluster) PIDs() (pids []int) {
 		pids = append(pids, member.PID())
 	}
 	return pids
-}
-
-// WhileAlive returns a context that also ends when no majority of the members is left, with the
-// reason as its cause.
-func (c *Cluster) WhileAlive(ctx context.Context) (context.Context, context.CancelFunc) {
-	if len(c.Members) == 1 {
-		return c.Members[0].WhileAlive(ctx)
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	for _, member := range c.Members {
-		go func() {
-			select {
-			case <-member.Exited():
-				if dead := c.dead(); 2*len(dead) >= len(c.Members) {
-					cancel(fmt.Errorf("the cluster lost its quorum: %s", strings.Join(dead, "; ")))
-				}
-			case <-ctx.Done():
-			}
-		}()
-	}
-	return ctx, func() { cancel(nil) }
-}
-
-func (c *Cluster) dead() (reasons []string) {
-	for _, member := range c.Members {
-		if err := member.ExitError(); err != nil {
-			reasons = append(reasons, member.Name+": "+err.Error())
-		}
-	}
-	return reasons
-}
-
-// Stop kills the members and removes their folders.
-func (c *Cluster) Stop() (err error) {
-	for _, conn := range c.Conns {
-		conn.Client.Close()
-	}
-	for _, member := range c.Members {
-		if member != nil {
-			err = cmp.Or(err, member.Stop())
-		}
-	}
-	if c.Links != nil {
-		c.Links.Close()
-	}
-	c.ports.Release()
-	return err
 }

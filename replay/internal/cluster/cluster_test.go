@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"context"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -86,8 +88,8 @@ func TestStoresThatDifferAreFound(t *testing.T) {
 	t.Parallel()
 	cfg := three(t)
 	// Every member starts on one key at one revision, and the third's value is another.
-	for i, value := range []string{"a", "a", "b"} {
-		cfg.Members[i].Restore = func(dataDir, _ string) error {
+	cfg.Restore = func(_ context.Context, members []Folders) error {
+		write := func(dataDir, value string) error {
 			if err := os.MkdirAll(dataDir+"/member/snap", 0o700); err != nil {
 				return err
 			}
@@ -104,6 +106,7 @@ func TestStoresThatDifferAreFound(t *testing.T) {
 				return keys.Put(mvcc.RevToBytes(mvcc.Revision{Main: 2}, mvcc.NewRevBytes()), []byte("\x0a\x01k\x10\x02\x18\x02\x20\x01\x2a\x01"+value))
 			})
 		}
+		return errors.Join(write(members[0].Data, "a"), write(members[1].Data, "a"), write(members[2].Data, "b"))
 	}
 	c := started(t, cfg)
 	c.patience = 100 * time.Millisecond

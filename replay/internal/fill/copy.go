@@ -11,17 +11,21 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/etcdreplay/etcd-replay/replay/internal/cluster"
 )
 
-// CopyTo makes an etcd's data folder of the image, with the WAL apart if walDir is not empty. With
-// cold, the copy is dropped from the page cache. It returns how much the files hold.
-func (i *Image) CopyTo(ctx context.Context, dataDir, walDir string, cold bool) (size int64, err error) {
-	wal := filepath.Join(i.data(), "member", "wal")
+// CopyTo makes the folders of the member at an index. With cold, the copy is dropped from the page cache.
+// It returns how much the files hold.
+func (i *Image) CopyTo(ctx context.Context, member int, folders cluster.Folders, cold bool) (size int64, err error) {
 	c := copier{cold: cold, block: make([]byte, 256<<10), zeros: make([]byte, 256<<10)}
-	err = filepath.WalkDir(i.data(), func(from string, entry fs.DirEntry, err error) error {
-		to := dataDir + strings.TrimPrefix(from, i.data())
-		if below, ok := strings.CutPrefix(from, wal); ok && walDir != "" {
-			to = walDir + below
+	err = filepath.WalkDir(i.data(member), func(from string, entry fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(from, i.data(member))
+		to := folders.Data + name
+		if below, ok := strings.CutPrefix(name, "/member/wal"); ok && folders.WAL != "" {
+			to = folders.WAL + below
+		} else if name == databaseFile {
+			from = i.database()
 		}
 		switch {
 		case err != nil:

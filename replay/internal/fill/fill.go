@@ -3,6 +3,9 @@
 // The etcd under test writes its own WAL, raft snapshot and membership, so those are right for any
 // version, and is then stopped or killed. The keys are written straight into its bbolt file, whose
 // layout has not changed since etcd 3.0: that takes seconds, where sending them would take minutes.
+//
+// A cluster's members each write their own WAL. They share the first one's database, as they would
+// after it had sent them a snapshot.
 package fill
 
 import (
@@ -14,12 +17,13 @@ import (
 	"path/filepath"
 
 	"github.com/etcdreplay/etcd-replay/replay/internal/child"
+	"github.com/etcdreplay/etcd-replay/replay/internal/cluster"
 	"github.com/etcdreplay/etcd-replay/replay/internal/owned"
 	"github.com/etcdreplay/etcd-replay/replay/internal/store"
 	"github.com/etcdreplay/etcd-replay/scenarios/schedule"
 )
 
-// Image is the data folder of a stopped etcd. It goes away if this program is killed.
+// Image is the data folders of a stopped etcd or cluster. It goes away if this program is killed.
 type Image struct {
 	guard  *child.Guard
 	folder *owned.Folder
@@ -29,6 +33,7 @@ type Image struct {
 type filler struct {
 	*Image
 	binary   string
+	peers    cluster.Peers
 	plan     *schedule.Store
 	size     Size
 	contents *store.Contents
@@ -37,7 +42,8 @@ type filler struct {
 }
 
 // Make fills the store of a plan in a fresh folder in dir. Binary is empty for the embedded etcd.
-func Make(ctx context.Context, binary, dir string, plan *schedule.Plan, progress func(stage string)) (*Image, error) {
+// Peers are empty for a lone member. A cluster can start on the image only with the same ones.
+func Make(ctx context.Context, binary, dir string, plan *schedule.Plan, peers cluster.Peers, progress func(stage string)) (*Image, error) {
 	guard, err := child.StartGuard()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the process that clears the store away: %w", err)
@@ -49,7 +55,7 @@ func Make(ctx context.Context, binary, dir string, plan *schedule.Plan, progress
 	}
 	guard.Watch(0, folder)
 	f := &filler{
-		Image: &Image{guard, folder}, binary: binary, plan: plan.Store, size: SizeOf(plan), contents: store.ContentsOf(plan),
+		Image: &Image{guard, folder}, binary: binary, peers: peers, plan: plan.Store, size: SizeOf(plan), contents: store.ContentsOf(plan),
 		progress: progress, random: rand.NewChaCha8([32]byte{1}),
 	}
 	if err := f.fill(ctx); err != nil {
@@ -59,8 +65,10 @@ func Make(ctx context.Context, binary, dir string, plan *schedule.Plan, progress
 }
 
 func (f *filler) fill(ctx context.Context) error {
-	if err := os.Mkdir(f.data(), 0o700); err != nil {
-		return err
+	for i := range f.members() {
+		if err := os.Mkdir(f.data(i), 0o700); err != nil {
+			return err
+		}
 	}
 	f.progress("filling the store: its WAL")
 	if err := f.writeWAL(ctx); err != nil {
@@ -83,8 +91,14 @@ func (f *filler) value(size int) []byte {
 	return value
 }
 
-func (i *Image) data() string     { return filepath.Join(i.folder.Path, "etcd") }
-func (i *Image) database() string { return filepath.Join(i.data(), "member", "snap", "db") }
+func (f *filler) members() int { return max(len(f.peers), 1) }
+
+// databaseFile is below a member's data folder.
+const databaseFile = "/member/snap/db"
+
+// data is the folder of the member at an index.
+func (i *Image) data(member int) string { return filepath.Join(i.folder.Path, cluster.Name(member+1)) }
+func (i *Image) database() string       { return i.data(0) + databaseFile }
 
 // Remove removes the image.
 func (i *Image) Remove() error {

@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
+	"github.com/etcdreplay/etcd-replay/replay/internal/cluster"
 	"github.com/etcdreplay/etcd-replay/replay/internal/server"
 	"github.com/etcdreplay/etcd-replay/replay/internal/store"
 	"github.com/etcdreplay/etcd-replay/scenarios"
@@ -40,13 +41,13 @@ func TestEtcdFindsWhatThePlanDescribes(t *testing.T) {
 				}},
 			}
 			binary, dir, log := os.Getenv("REPLAY_TEST_ETCD"), t.TempDir(), filepath.Join(t.TempDir(), "etcd.log")
-			image, err := Make(t.Context(), binary, dir, plan, func(string) {})
+			image, err := Make(t.Context(), binary, dir, plan, nil, func(string) {})
 			succeed(t, err)
 			var copied int64
 			etcd, err := server.Start(t.Context(), server.Config{
 				Binary: binary, Dir: dir, WALDir: dir, LogPath: log, ExtraFlags: []string{"heartbeat-interval=10", "election-timeout=100"},
 				Restore: func(dataDir, walDir string) (err error) {
-					copied, err = image.CopyTo(t.Context(), dataDir, walDir, true)
+					copied, err = image.CopyTo(t.Context(), 0, cluster.Folders{Data: dataDir, WAL: walDir}, true)
 					return err
 				},
 			})
@@ -88,7 +89,7 @@ func TestEtcdFindsWhatThePlanDescribes(t *testing.T) {
 			if s := logged.Store; s.Stopped != stop && etcd.Version >= "3.6" || s.WALEntries < 300 || s.WALEntries > 360 {
 				t.Errorf("the log shows %+v", s)
 			}
-			if boot := etcd.Boot; boot.ElectionWait <= 0 || boot.Time <= boot.ElectionWait {
+			if boot := server.BootOf(etcd); boot.ElectionWait <= 0 || boot.Time <= boot.ElectionWait {
 				t.Errorf("got %+v", boot)
 			}
 			succeed(t, etcd.Stop())

@@ -3,17 +3,11 @@ package fill
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc"
-
-	"github.com/etcdreplay/etcd-replay/replay/internal/server"
 )
 
 const (
@@ -29,7 +23,7 @@ const (
 func (f *filler) writeWAL(ctx context.Context) error {
 	// etcd keeps its last thousands of entries in memory, so each segment gets a process of its own.
 	for left := f.size.OldWAL; left > 0; left -= walSegment {
-		err := f.session(ctx, snapshotOften, false, func(ctx context.Context, kv clientv3.KV) error {
+		err := f.session(ctx, snapshotOften, false, func(ctx context.Context, kv client) error {
 			bytes := int(min(left, walSegment))
 			count := bytes/largestEntry + 1
 			if err := f.pad(ctx, kv, count, bytes/count); err != nil {
@@ -41,12 +35,13 @@ func (f *filler) writeWAL(ctx context.Context) error {
 			return err
 		}
 	}
-	return f.session(ctx, snapshotNever, false, func(ctx context.Context, kv clientv3.KV) error {
+	return f.session(ctx, snapshotNever, false, func(ctx context.Context, kv client) error {
 		if err := f.pad(ctx, kv, f.plan.WALEntries, f.size.entry); err != nil {
 			return err
 		}
 		// Only a write that changes something makes every version note how far it has applied.
-		return send(ctx, kv, clientv3.OpPut(scratchKey, ""))
+		_, err := kv.repeat(ctx, clientv3.OpPut(scratchKey, ""))
+		return err
 	})
 }
 
@@ -56,10 +51,10 @@ func (f *filler) killAfter(ctx context.Context, writes []int32) error {
 	if err != nil {
 		return err
 	}
-	err = f.session(ctx, snapshotNever, true, func(ctx context.Context, kv clientv3.KV) error {
+	err = f.session(ctx, snapshotNever, true, func(ctx context.Context, kv client) error {
 		for _, number := range writes {
 			key := f.contents.Key(int(number))
-			if err := send(ctx, kv, clientv3.OpPut(key.Name, string(f.value(key.Size)))); err != nil {
+			if err := kv.putOnce(ctx, key.Name, string(f.value(key.Size))); err != nil {
 				return err
 			}
 		}
@@ -73,49 +68,21 @@ func (f *filler) killAfter(ctx context.Context, writes []int32) error {
 	return os.WriteFile(f.database(), committed, 0o600)
 }
 
-// pad logs entries that change nothing: updates that lose their compare.
-func (f *filler) pad(ctx context.Context, kv clientv3.KV, count, size int) error {
-	never := []clientv3.Cmp{clientv3.Compare(clientv3.Version(scratchKey), "<", 0)}
+// pad logs entries that change nothing.
+func (f *filler) pad(ctx context.Context, kv client, count, size int) error {
 	group, sending := errgroup.WithContext(ctx)
 	group.SetLimit(min(256, 8*largestEntry/max(size, 1)))
 	for i := 0; i < count && sending.Err() == nil; i++ {
-		op := clientv3.OpTxn(never, []clientv3.Op{clientv3.OpPut(scratchKey, string(f.value(size)))}, nil)
-		group.Go(func() error { return send(sending, kv, op) })
+		op := lostUpdate(string(f.value(size)))
+		group.Go(func() error {
+			_, err := kv.repeat(sending, op)
+			return err
+		})
 	}
 	return cmp.Or(group.Wait(), ctx.Err())
 }
 
-func send(ctx context.Context, kv clientv3.KV, op clientv3.Op) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	_, err := kv.Do(ctx, op)
-	return err
-}
-
-// session runs etcd on the image for as long as use takes.
-func (f *filler) session(ctx context.Context, snapshotCount int, kill bool, use func(context.Context, clientv3.KV) error) (err error) {
-	etcd, err := server.Start(ctx, server.Config{
-		Binary: f.binary, Dir: f.folder.Path,
-		ExtraFlags: []string{"heartbeat-interval=5", "election-timeout=50", fmt.Sprint("snapshot-count=", snapshotCount)},
-		Restore:    func(dataDir, _ string) error { return os.Symlink(f.data(), dataDir) }, RestoredBytes: f.size.WAL(),
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, etcd.Stop()) }()
-	client, err := clientv3.New(clientv3.Config{Endpoints: []string{etcd.Endpoint}, TLS: etcd.TLS, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithNoProxy()}})
-	if err != nil {
-		return err
-	}
-	alive, cancel := etcd.WhileAlive(ctx)
-	defer cancel()
-	err = use(alive, client)
-	client.Close()
-	switch {
-	case err != nil:
-		return cmp.Or(context.Cause(alive), err)
-	case kill:
-		return nil
-	}
-	return etcd.Shutdown(ctx)
+func lostUpdate(value string) clientv3.Op {
+	never := []clientv3.Cmp{clientv3.Compare(clientv3.Version(scratchKey), "<", 0)}
+	return clientv3.OpTxn(never, []clientv3.Op{clientv3.OpPut(scratchKey, value)}, nil)
 }

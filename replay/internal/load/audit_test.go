@@ -8,6 +8,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/etcdreplay/etcd-replay/replay/internal/cluster"
 	"github.com/etcdreplay/etcd-replay/replay/internal/fill"
 	"github.com/etcdreplay/etcd-replay/replay/internal/server"
 	"github.com/etcdreplay/etcd-replay/results"
@@ -26,7 +27,7 @@ func TestTheEndStateOfAFilledStore(t *testing.T) {
 		},
 	}
 	dir := t.TempDir()
-	image, err := fill.Make(t.Context(), "", dir, plan, func(string) {})
+	image, err := fill.Make(t.Context(), "", dir, plan, nil, func(string) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +35,7 @@ func TestTheEndStateOfAFilledStore(t *testing.T) {
 	etcd, err := server.Start(t.Context(), server.Config{
 		Dir: dir, ExtraFlags: []string{"heartbeat-interval=10", "election-timeout=100"},
 		Restore: func(dataDir, walDir string) error {
-			_, err := image.CopyTo(t.Context(), dataDir, walDir, false)
+			_, err := image.CopyTo(t.Context(), 0, cluster.Folders{Data: dataDir, WAL: walDir}, false)
 			return err
 		},
 	})

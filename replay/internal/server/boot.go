@@ -9,39 +9,74 @@ import (
 	"time"
 )
 
-// Boot is how etcd's start went.
+// Boot is how the start of an etcd, or of a cluster's members, went.
 type Boot struct {
-	// Time is from its first line to being ready.
+	// Time is from the first line of any member until all are ready.
 	Time time.Duration
-	// ElectionWait is the part in which raft waited out its random time-out, or 0 if the log does not show it.
+	// ElectionWait is the part in which all had loaded their data, and raft waited out its random time-outs.
+	// It is 0 if the logs do not show it.
 	ElectionWait time.Duration
-	// ReadBytes is what it had read from a disk by then, as opposed to from the page cache.
+	// Slowest is the index of the member that was the last to have loaded its data.
+	Slowest int
+	// ReadBytes is the least that a member had read from a disk when it was ready, as opposed to from the page cache.
 	ReadBytes int64
 }
 
-// timeBoot goes by etcd's log, as a production start is timed. If that is too quiet, it goes by when
+// A start is the moments of one member's start. Those that its log does not show are zero.
+type start struct {
+	first, loaded, won, ready time.Time
+	// campaign is when it last asked for votes, before it won if it did.
+	campaign  time.Time
+	readBytes int64
+}
+
+// readStart goes by etcd's log, as a production start is timed. If that is too quiet, it goes by when
 // the process was started and when it first answered.
-func timeBoot(logPath string, launched, answered time.Time) Boot {
-	var first, running, campaigning, ready time.Time
+func readStart(logPath string, launched, answered time.Time) (s start) {
 	scanLines(logPath, false, func(_ string, line logLine) {
 		switch at := line.time(); {
-		case at.IsZero() || !ready.IsZero():
-		case first.IsZero():
-			first = at
+		case at.IsZero() || !s.ready.IsZero():
+		case s.first.IsZero():
+			s.first = at
 		case line.Msg == "starting etcd server":
-			running = at
-		case strings.Contains(line.Msg, " is starting a new election"):
-			campaigning = cmp.Or(campaigning, at)
+			s.loaded = at
+		case strings.Contains(line.Msg, " is starting a new election") && s.won.IsZero():
+			s.campaign = at
+		case strings.Contains(line.Msg, " became leader at term"):
+			s.won = cmp.Or(s.won, at)
 		case line.Msg == readyLine, line.Msg == "published local member to cluster through raft": // 3.4 has only the second
-			ready = at
+			s.ready = at
 		}
 	})
-	if ready.IsZero() {
-		return Boot{Time: answered.Sub(launched)}
+	if s.ready.IsZero() {
+		return start{first: launched, ready: answered}
 	}
-	boot := Boot{Time: ready.Sub(first)}
-	if !running.IsZero() && campaigning.After(running) {
-		boot.ElectionWait = campaigning.Sub(running)
+	return s
+}
+
+// BootOf times the start of members that were started together.
+func BootOf(members ...*Server) Boot {
+	all := members[0].started
+	var slowest int
+	for i, member := range members {
+		s := member.started
+		if s.first.Before(all.first) {
+			all.first = s.first
+		}
+		if s.loaded.After(all.loaded) {
+			all.loaded, slowest = s.loaded, i
+		}
+		if !s.won.IsZero() && (all.won.IsZero() || s.won.Before(all.won)) {
+			all.won, all.campaign = s.won, s.campaign
+		}
+		if s.ready.After(all.ready) {
+			all.ready = s.ready
+		}
+		all.readBytes = min(all.readBytes, s.readBytes)
+	}
+	boot := Boot{Time: all.ready.Sub(all.first), Slowest: slowest, ReadBytes: all.readBytes}
+	if !all.loaded.IsZero() && all.campaign.After(all.loaded) {
+		boot.ElectionWait = all.campaign.Sub(all.loaded)
 	}
 	return boot
 }

@@ -8,17 +8,17 @@ import (
 	"github.com/etcdreplay/etcd-replay/replay/internal/owned"
 )
 
-// etcd sets aside 64 MB for a WAL segment before it starts, and panics if it cannot.
+// The least room for a start. etcd sets aside 64 MB for a WAL segment before it starts, and panics if it cannot.
 const (
-	walSpace = 64 << 20
-	dbSpace  = 16 << 20
+	WALSpace = 64 << 20
+	DBSpace  = 16 << 20
 )
 
 // makePlaces makes etcd's folders, certificates and ports, and returns the flags that name them.
 func (s *Server) makePlaces(cfg Config, minor int) ([]string, error) {
-	dataSpace := int64(dbSpace)
+	dataSpace := int64(DBSpace)
 	if cfg.WALDir == "" {
-		dataSpace += walSpace
+		dataSpace += WALSpace
 	}
 	home, err := s.makeFolder(cfg.Dir, "data", dataSpace)
 	if err != nil {
@@ -56,7 +56,7 @@ func (s *Server) makePlaces(cfg Config, minor int) ([]string, error) {
 		own = append(own, "logger=zap")
 	}
 	if cfg.WALDir != "" {
-		folder, err := s.makeFolder(cfg.WALDir, "wal", walSpace)
+		folder, err := s.makeFolder(cfg.WALDir, "wal", WALSpace)
 		if err != nil {
 			return nil, err
 		}

@@ -70,13 +70,13 @@ type Server struct {
 	TLS      *tls.Config
 	// Ready is the time that a reader of etcd's log counts from.
 	Ready                      time.Time
-	Boot                       Boot
 	Version, GoVersion, Commit string
 	Flags                      []results.FlagFate
 	Warnings                   []results.Finding
 	// Injector is nil unless it was asked for, and also if it was not needed and could not be had.
 	Injector *inject.Injector
 
+	started start
 	guard   *child.Guard
 	folders []*owned.Folder
 	ports   []*Port
@@ -156,8 +156,8 @@ func (s *Server) start(ctx context.Context, cfg Config, bin *binary) error {
 		return err
 	}
 	s.pid = innermost(s.process.Pid)
-	s.Boot = timeBoot(s.logPath, launched, time.Now())
-	s.Boot.ReadBytes = readBytes(s.pid)
+	s.started = readStart(s.logPath, launched, time.Now())
+	s.started.readBytes = readBytes(s.pid)
 	s.Ready = cmp.Or(readyTime(s.logPath), time.Now())
 	return nil
 }
