@@ -20,10 +20,13 @@ func (t *contest) begin(ctx context.Context) (err error) {
 	var options []any
 	for _, c := range t.Cases {
 		recorded := results.RosterCase{Name: c.Name, Primary: strings.Fields(c.Primary), Shares: t.shares(c)}
+		if c.MostRounds > c.Rounds {
+			recorded.MostRounds = c.MostRounds
+		}
 		for _, arm := range t.Arms {
 			recorded.Arms = append(recorded.Arms, results.RosterArm{Name: arm.Name, Runs: []string{}, Checkout: arm.checkout()})
 		}
-		t.record.Cases, plans, options = append(t.record.Cases, recorded), append(plans, c.Plan.Digest), append(options, recorded, c.Speed, c.SyncDelay, c.stages())
+		t.record.Cases, plans, options = append(t.record.Cases, recorded), append(plans, c.Plan.Digest), append(options, recorded, c.Speed, c.SyncDelay, c.Rounds)
 	}
 	for _, arm := range t.Arms {
 		targets = append(targets, arm.Target)

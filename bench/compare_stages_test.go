@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/etcdreplay/etcd-replay/replay"
@@ -35,9 +36,8 @@ func TestOnlyAnOpenCaseGoesOn(t *testing.T) {
 	contest := newContest(opts)
 	// No machine is steady enough to fix the stage at which a case ends, so one real run is stored again and again.
 	contest.replay = func(_ context.Context, _ *scenarios.Plan, o replay.Options) (*results.Run, error) {
-		run, index := *sample, contest.nextCase()
-		round := contest.record.Cases[index].WholeRounds()
-		if o.Out[len(o.Out)-1] == 'b' && (index == 1 && round == 0 || index == 2 && round%2 == 0) {
+		run, cases := *sample, contest.record.Cases
+		if strings.HasSuffix(o.Out, "settles-b") && cases[1].WholeRounds() == 0 || strings.HasSuffix(o.Out, "never-b") && cases[2].WholeRounds()%2 == 0 {
 			run.Server.Allocations += run.Server.Allocations / 10
 		}
 		text, _ := json.Marshal(&run)

@@ -18,6 +18,10 @@ const (
 	NightlySpeed  results.Speed = 10
 )
 
+// restartLength takes in a restart's first lists. Each run gives only one reading of etcd's start, so
+// many short runs tell more than a few whole ones.
+const restartLength = 10 * time.Second
+
 // suite has a case for each kind of load that Kubernetes makes.
 //
 // A primary metric that is left inconclusive spoils the night, so each case names only what it is
@@ -25,16 +29,19 @@ const (
 // what it must catch.
 func suite(speed results.Speed) []Case {
 	return []Case{
-		{Name: "gateway-crds", Speed: speed, MostRounds: 17, Primary: "write-p50 wal-syncs allocations cpu-ratio"},
+		{Name: "gateway-crds", Speed: speed, MostRounds: 17, Primary: "write-p50 allocations cpu-ratio"},
 		// Compaction holds requests up only on a slow disk, so the suite makes one.
 		{Name: "compaction", Speed: 2, SyncDelay: 10 * time.Millisecond, MostRounds: 17, Primary: "write-p90"},
-		{Name: "restart", Speed: 20, MostRounds: 17, Primary: "boot-time db-size"},
+		{Name: "restart", Speed: 10, MostRounds: 33, Primary: "boot-time db-size"},
 		{Name: "lists", MostRounds: 9, Primary: "allocated-bytes"},
 		{Name: "watch-resume", MostRounds: 17, Primary: "peak-rss retained-heap"},
-		{Name: "watch-lag", MostRounds: 9, Primary: "retained-heap goroutines"},
+		// Its writes come one by one, so each has its own sync and their count is exact.
+		{Name: "watch-lag", MostRounds: 17, Primary: "wal-syncs retained-heap goroutines"},
 		{Name: "watch-fanout", MostRounds: 17, Primary: "watch-p50 allocations"},
 		{Name: "lease-keys", MostRounds: 9, Primary: "allocations"},
-		{Name: "churn", MostRounds: 33, Primary: "cpu-ratio allocations retained-heap goroutines"},
+		{Name: "churn", MostRounds: 9, Primary: "allocations retained-heap goroutines"},
+		// Under a timed load half of etcd's CPU time goes to falling asleep and waking up, which hides its own work.
+		{Name: "updates", Speed: results.MaxSpeed, MostRounds: 33, Primary: "cpu-ratio allocations"},
 	}
 }
 
@@ -46,6 +53,9 @@ func NightlyCases(speed results.Speed) ([]Case, error) {
 		scenario, err := scenarios.Load(cases[i].Name)
 		if err != nil {
 			return nil, err
+		}
+		if cases[i].Name == "restart" {
+			scenario.End = scenarios.Seconds(restartLength)
 		}
 		// A lone member would otherwise wait up to a second to elect itself, in every run.
 		scenario.Flags = append(scenario.Flags, "heartbeat-interval=20", "election-timeout=100")

@@ -43,6 +43,8 @@ type RosterCase struct {
 	// Shares, if set, cuts the chance of a false alarm into that many parts, of which this case's
 	// metrics share one. Its verdict then does not depend on which other cases were run.
 	Shares int `json:"shares,omitempty"`
+	// MostRounds is set if the case may end before it has that many, once its verdict is no longer open.
+	MostRounds int `json:"most_rounds,omitempty"`
 }
 
 // WholeRounds is how many rounds every arm has a run of.

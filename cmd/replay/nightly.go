@@ -25,7 +25,7 @@ func newNightlyCommand(con console) *cobra.Command {
 file, and reports tonight's findings with the trend and any lasting shift.
 
 It runs a suite: a production start-up at --speed, a compaction on a slow disk, a restart, lists,
-watches, leases and churn, each with its own speed and rounds. --only runs a part of it. Scenarios
+watches, leases, churn and updates, each for 5 rounds and more while in doubt. --only runs a part of it. Scenarios
 that are named replace it, and all run at --speed. Without --etcd, the candidate is the embedded version.`,
 		Example:           `  replay nightly --base 3.6.18 --etcd ~/src/etcd --history history.jsonl --gate`,
 		ValidArgsFunction: completeScenarios,

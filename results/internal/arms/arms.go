@@ -52,8 +52,8 @@ type Arm struct {
 	Harm   *results.Harm  `json:"-"`
 	// Primary names the metrics that the arm's case must clear, if they are not the usual ones.
 	Primary []string `json:"-"`
-	// Shares is the roster's, for the arm's case.
-	Shares int `json:"-"`
+	// Shares and MostRounds are the roster's, for the arm's case.
+	Shares, MostRounds int `json:"-"`
 	// Profiles and Checkout are the roster's.
 	Profiles, Checkout string `json:"-"`
 	// Valid is how many of Runs count.

@@ -26,7 +26,7 @@ func Open(dir string) (*Set, error) {
 			if err != nil {
 				return nil, err
 			}
-			arm.Primary, arm.Shares = recorded.Primary, max(recorded.Shares, 0)
+			arm.Primary, arm.Shares, arm.MostRounds = recorded.Primary, max(recorded.Shares, 0), recorded.MostRounds
 			opened = append(opened, arm)
 		}
 		if rounds == 0 {

@@ -82,7 +82,8 @@ type Effect struct {
 	// and Tolerance is the one that NoChange rules out.
 	MinEffect float64 `json:"min_effect"`
 	Tolerance float64 `json:"tolerance"`
-	// Catches is the smallest that runs as many and as noisy as these catch four times in five.
+	// Catches is the smallest that runs as many and as noisy as these catch four times in five, with
+	// the further rounds that it would bring about.
 	Catches float64 `json:"catches,omitempty"`
 
 	// Accepted is there if the metric has an entry among the accepted changes.

@@ -92,8 +92,9 @@ func (s sides) where(paired bool, match func(*results.Run) bool) (kept sides) {
 	return kept
 }
 
-// weigh completes e from its values. family is how many metrics share its chance of a false alarm.
-func (e *Effect) weigh(paired bool, family int) {
+// weigh completes e from its values. family is how many metrics share its chance of a false alarm,
+// and mostRounds is how far its case would go on for a regression, or 0.
+func (e *Effect) weigh(paired bool, family, mostRounds int) {
 	m := metric.Named(e.Metric)
 	estimator := stats.Unpaired
 	if paired {
@@ -116,5 +117,9 @@ func (e *Effect) weigh(paired bool, family int) {
 		return &Interval{stats.Change(low), stats.Change(high)}
 	}
 	e.Interval, e.Strict = interval(stats.PlainAlpha), interval(rule.Alpha(estimate))
-	e.Catches = stats.Change(m.Sign() * rule.Catches(regression))
+	catches := rule.Catches(regression.Extended(len(e.BaseValues), mostRounds))
+	if mostRounds > len(e.BaseValues) && e.Role != metric.Primary {
+		catches = max(catches, stats.Notices(regression)) // Only then does its case go on.
+	}
+	e.Catches = stats.Change(m.Sign() * catches)
 }

@@ -40,7 +40,7 @@ func Judge(set *arms.Set) *Comparison {
 		}
 		for _, ct := range cs.Contrasts {
 			for i, e := range ct.Effects {
-				ct.Effects[i].weigh(c.Paired, family[e.Role == metric.Info])
+				ct.Effects[i].weigh(c.Paired, family[e.Role == metric.Info], cs.Arms[0].MostRounds)
 				c.accept(cs.Name, &ct.Effects[i])
 			}
 			c.giveReasons(cs.Name, ct)

@@ -22,7 +22,8 @@ func (c *Comparison) Open(name string) bool {
 }
 
 // open reports whether a regression is neither proven nor ruled out. A primary metric must rule out its
-// minimum effect. Any other is too noisy for that, and is followed up only if it looks worse.
+// minimum effect. Any other is too noisy for that, and is followed up only if it looks worse, and
+// by so much that the rounds to come could prove it.
 func (e Effect) open() bool {
 	if e.Role == metric.Info || e.Interval == nil || e.Outcome() == stats.Worse {
 		return false
@@ -36,5 +37,5 @@ func (e Effect) open() bool {
 	if e.Role == metric.Primary {
 		return most >= allowed+matters || e.Outcome() == stats.Inconclusive
 	}
-	return least > allowed && e.size(e.Change) >= matters*3/4
+	return least > allowed && e.size(e.Change) >= e.size(e.Catches)*2/3
 }

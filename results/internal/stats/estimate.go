@@ -53,6 +53,14 @@ func Unpaired(base, other []float64) Estimate {
 	return Estimate{Log: meanB - meanA, StdErr: math.Sqrt(varA + varB), Freedom: min(freeA, freeB)}
 }
 
+// Extended is what a paired estimate from so many rounds would be after more of them, as noisy as those.
+func (e Estimate) Extended(rounds, more int) Estimate {
+	if more <= rounds {
+		return e
+	}
+	return Estimate{Log: e.Log, StdErr: e.StdErr * math.Sqrt(float64(rounds)/float64(more)), Freedom: float64(more - 2*cutOf(more) - 1)}
+}
+
 // Interval returns bounds on Log, each of which is wrong with probability alpha.
 func (e Estimate) Interval(alpha float64) (low, high float64) {
 	reach := e.quantile(1-alpha) * e.StdErr
@@ -63,12 +71,14 @@ func (e Estimate) quantile(p float64) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: e.Freedom}.Quantile(p)
 }
 
-// trimmed returns the trimmed mean, its variance and its degrees of freedom. From each end it
-// drops one of 6 to 9 values, two of 10 to 13, and so on.
+// cutOf is how many values are dropped from each end: one of 6 to 9, two of 10 to 13, and so on.
+func cutOf(values int) int { return (values - 2) / 4 }
+
+// trimmed returns the trimmed mean, its variance and its degrees of freedom.
 func trimmed(values []float64) (mean, variance, freedom float64) {
 	sorted := slices.Sorted(slices.Values(values))
 	n := len(sorted)
-	cut := (n - 2) / 4
+	cut := cutOf(n)
 	kept := sorted[cut : n-cut]
 	for i := range cut {
 		sorted[i], sorted[n-1-i] = kept[0], kept[len(kept)-1]

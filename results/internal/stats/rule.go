@@ -86,3 +86,8 @@ func (r Rule) Catches(e Estimate) float64 {
 	proven := critical + z*math.Sqrt(1+critical*critical/(2*e.Freedom))
 	return max(proven*stdErr, r.MinEffect+z*stdErr)
 }
+
+// Notices is the smallest regression whose 90% interval lies above zero four times in five.
+func Notices(e Estimate) float64 {
+	return (e.quantile(1-PlainAlpha) + distuv.UnitNormal.Quantile(power)) * e.StdErr
+}
