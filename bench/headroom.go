@@ -3,11 +3,9 @@ package bench
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/etcdreplay/etcd-replay/bench/internal/ladder"
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/scenarios"
@@ -22,7 +20,8 @@ type HeadroomOptions struct {
 	// Resume finishes the search that is stored in Out, which must have had these same options,
 	// this machine and this etcd.
 	Resume bool
-	// Strains is the stall, the sync delay and the load if it is empty.
+	// Strains is the stall, the sync delay and the load if it is empty or, for a cluster, UsualStrains.
+	// One that needs a cluster gets three members, unless Target has their number.
 	Strains []results.Strain
 	// Estimate, if set, is told before the first trial about how many there will be and how long they take.
 	Estimate func(trials int, total time.Duration)
@@ -31,27 +30,13 @@ type HeadroomOptions struct {
 	Tried    func(label string, trial results.Trial)
 }
 
-func ladderOf(strain results.Strain) (steps ladder.Ladder, known bool) {
-	steps, known = map[results.Strain]ladder.Ladder{
-		results.StrainStall:     {Least: 0.1, First: 1.5, Most: 48, Factor: 2, Narrow: 1.2},
-		results.StrainSyncDelay: {Least: 0.001, First: 0.25, Most: 16, Factor: 4, Narrow: 1.5},
-		results.StrainLoad:      {Least: 2, First: 4, Most: 1000, Factor: 4, Narrow: 1.5, Whole: true},
-	}[strain]
-	return steps, known
-}
-
 // Headroom searches for the longest stall, the largest delay on every sync and the multiple of
 // the load that a start-up survives, for the least disk that is enough for it, and for the most nodes
-// that it may have. If it is cut short once a trial has ended, it returns both an error and what it
-// has found, marked as partial.
+// that it may have. Of a cluster it finds the longest peer delay, and whether one slow disk is survived.
+// If it is cut short once a trial has ended, it returns both an error and what it has found, marked as partial.
 func Headroom(ctx context.Context, scenario *scenarios.Scenario, opts HeadroomOptions) (*results.Headroom, error) {
-	if len(opts.Strains) == 0 {
-		opts.Strains = []results.Strain{results.StrainStall, results.StrainSyncDelay, results.StrainLoad}
-	}
-	for i, strain := range opts.Strains {
-		if _, known := ladderOf(strain); !known && strain != results.StrainDisk && strain != results.StrainNodes || slices.Index(opts.Strains, strain) < i {
-			return nil, fmt.Errorf("%w: name each of nodes, disk, stall, sync-delay and load at most once, and not %q", replay.ErrUsage, strain)
-		}
+	if err := opts.settle(scenario); err != nil {
+		return nil, err
 	}
 	plan, err := scenarios.NewPlan(scenario, scenarios.PlanOptions{AnySize: true})
 	if err != nil {
@@ -76,6 +61,7 @@ func Headroom(ctx context.Context, scenario *scenarios.Scenario, opts HeadroomOp
 	}
 	if err == nil && found.Baseline.Run == "" {
 		found.Baseline, err = t.try(ctx, results.StrainLoad, 1)
+		found.Members = t.members
 	}
 	if err != nil {
 		if !opts.Resume {
@@ -91,7 +77,11 @@ func Headroom(ctx context.Context, scenario *scenarios.Scenario, opts HeadroomOp
 		err = t.searchDisk(ctx, found)
 	}
 	// Nothing can be added to a start-up that fails as it is.
-	if err == nil && found.Baseline.Broke == "" && found.Baseline.Unjudged == "" {
+	sound := found.Baseline.Broke == "" && found.Baseline.Unjudged == ""
+	if err == nil && sound && slices.Contains(opts.Strains, results.StrainSlowMember) {
+		err = t.trySlowMember(ctx, found)
+	}
+	if err == nil && sound {
 		err = t.searchAll(ctx, found)
 	}
 	if found.Partial = ""; err != nil {
@@ -118,6 +108,9 @@ func (t *trials) searchAll(ctx context.Context, found *results.Headroom) error {
 			amount, more := steps.Next(search.FirstFailure)
 			if !more && hasLeader(t.plan) {
 				amount, more = steps.Next(search.LeaderLost)
+			}
+			if !more && strain == results.StrainPeerDelay {
+				amount, more = steps.Next(search.Elections)
 			}
 			if !more {
 				break
@@ -157,6 +150,11 @@ func (t *trials) estimate() (count int, total time.Duration) {
 		switch strain {
 		case results.StrainStall:
 			each = t.cutAt(strain, usualStall)
+		case results.StrainPeerDelay:
+			// Most of its trials have requests left at the plan's end.
+			each = t.cutAt(strain, 0)
+		case results.StrainSlowMember:
+			trials = len(memberTrials(0))
 		case results.StrainDisk:
 			trials = perDiskSearch
 		case results.StrainNodes:

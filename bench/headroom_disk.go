@@ -10,6 +10,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/internal/slug"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/gate"
+	"github.com/etcdreplay/etcd-replay/scenarios/evidence"
 )
 
 var errUnjudged = errors.New("a trial showed nothing either way")
@@ -40,7 +41,8 @@ func (t *trials) tryDisk(ctx context.Context, limit results.DiskLimit, beside bo
 		target, label = t.opts.Target, limit.String()+" beside the writer"
 		target.Neighbor = cmp.Or(target.Neighbor, imagePull)
 	}
-	target.DiskLimit = limit
+	// Each member gets such a volume, and a writer, of its own.
+	target.DiskLimit, target.On.DiskLimit, target.On.Neighbor = limit, evidence.Everyone, evidence.Everyone
 	for attempt := 0; attempt == 0 || attempt < 2 && trial.Unjudged != ""; attempt++ {
 		t.made++
 		folder := fmt.Sprintf("%02d-%s", t.made, slug.Of(label))

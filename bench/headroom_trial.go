@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/etcdreplay/etcd-replay/internal/quota"
@@ -13,6 +14,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/gate"
 	"github.com/etcdreplay/etcd-replay/scenarios"
+	"github.com/etcdreplay/etcd-replay/scenarios/evidence"
 )
 
 // trials makes the runs of one headroom search.
@@ -21,18 +23,28 @@ type trials struct {
 	plan    *scenarios.Plan
 	stallAt time.Duration
 	made    int
+	// members is the size of the cluster, once a trial has run on one.
+	members int
 }
 
-// try runs the plan under one amount of a strain. A run that is invalid gets a second chance.
-func (t *trials) try(ctx context.Context, strain results.Strain, amount float64) (trial results.Trial, err error) {
-	label := fmt.Sprintf("%s %v", strain, seconds(amount))
+// try runs the plan under one amount of a strain. A delay goes to the members that have the target's own.
+func (t *trials) try(ctx context.Context, strain results.Strain, amount float64) (results.Trial, error) {
+	on := map[results.Strain]evidence.Who{results.StrainSyncDelay: t.opts.Target.On.SyncDelay, results.StrainPeerDelay: t.opts.Target.On.PeerDelay}
+	return t.tryOn(ctx, strain, amount, on[strain])
+}
+
+// tryOn puts the strain on some of the members. A run that is invalid gets a second chance.
+func (t *trials) tryOn(ctx context.Context, strain results.Strain, amount float64, on evidence.Who) (trial results.Trial, err error) {
+	label := fmt.Sprintf("%s %v%s", strain, seconds(amount), on.Suffix())
 	plan, target := t.plan, t.opts.Target
 	switch strain {
 	case results.StrainStall:
-		stall := scenarios.Stall{T: units.Seconds(t.stallAt), Duration: units.Millis(seconds(amount))}
+		stall := scenarios.Stall{T: units.Seconds(t.stallAt), Duration: units.Millis(seconds(amount)), On: on}
 		target.Stalls = append(slices.Clone(target.Stalls), stall)
 	case results.StrainSyncDelay:
-		target.SyncDelay += seconds(amount)
+		target.SyncDelay, target.On.SyncDelay = target.SyncDelay+seconds(amount), on
+	case results.StrainPeerDelay:
+		target.PeerDelay, target.On.PeerDelay = target.PeerDelay+seconds(amount), on
 	case results.StrainLoad:
 		label = fmt.Sprintf("load x%g", amount)
 		var tooLarge error
@@ -45,12 +57,14 @@ func (t *trials) try(ctx context.Context, strain results.Strain, amount float64)
 	}
 	for attempt := 0; plan != nil && attempt < 2 && (attempt == 0 || trial.Unjudged != ""); attempt++ {
 		t.made++
-		folder := fmt.Sprintf("%02d-%s-%g", t.made, strain, amount)
+		folder := strings.TrimSuffix(fmt.Sprintf("%02d-%s-%g-%s", t.made, strain, amount, on), "-")
 		run, err := t.run(ctx, plan, target, folder, label, t.cutAt(strain, amount))
 		if err != nil {
 			return trial, err
 		}
-		trial = gate.Trial(run)
+		if trial = withCluster(gate.Trial(run), run); run.Cluster != nil {
+			t.members = run.Members
+		}
 		trial.Amount, trial.Run = amount, folder
 	}
 	if t.opts.Tried != nil {
@@ -62,10 +76,16 @@ func (t *trials) try(ctx context.Context, strain results.Strain, amount float64)
 // cutAt is when every round that the strain can have touched is over. What is still queued on a
 // very slow disk by then could take many minutes more, and would change no verdict.
 func (t *trials) cutAt(strain results.Strain, amount float64) time.Duration {
-	if strain == results.StrainStall {
-		return t.stallAt + seconds(amount) + longestTimers(t.plan, t.opts.Target).Retry + time.Second
+	if strain != results.StrainStall {
+		return afterLastRound(t.plan, t.opts.Target)
 	}
-	return afterLastRound(t.plan, t.opts.Target)
+	timers := longestTimers(t.plan, t.opts.Target)
+	end := t.stallAt + seconds(amount) + timers.Retry + time.Second
+	if clustered(t.opts.Target, t.plan.Scenario) {
+		// An election drops proposals, which fail only when their time is up.
+		end += timers.Deadline
+	}
+	return end
 }
 
 func afterLastRound(plan *scenarios.Plan, target replay.Target) time.Duration {

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	headroomFormat = 1
+	// headroomFormat is that of a cluster's search, whose strains an earlier release would misname. A lone member's is 1.
+	headroomFormat = 2
 	headroomFile   = "headroom.json"
 )
 
@@ -19,6 +20,8 @@ type Headroom struct {
 	Dir        string `json:"-"`
 	Scenario   string `json:"scenario"`
 	PlanDigest string `json:"plan_digest"`
+	// Members is the size of the cluster under every trial. It is 0 for a lone member.
+	Members int `json:"members,omitempty"`
 	// StallAt is when every trial's stall began.
 	StallAt units.Seconds `json:"stall_at_s"`
 	// Baseline is the trial with nothing added.
@@ -28,6 +31,8 @@ type Headroom struct {
 	Disk *LeastDisk `json:"disk,omitempty"`
 	// Nodes is the search for the largest cluster, if there was one.
 	Nodes *NodeSearch `json:"nodes,omitempty"`
+	// SlowMember says whether one slow disk in a cluster is survived, if that was asked.
+	SlowMember *SlowMember `json:"slow_member,omitempty"`
 	// Partial says why the search ended early. It is empty for a whole one.
 	Partial string `json:"partial,omitempty"`
 	// Settings are digests of what must stay the same for the search to be resumed.
@@ -48,6 +53,13 @@ const (
 	StrainNodes     Strain = "nodes"
 )
 
+// The strains of a cluster. The peer delay is a round trip, in seconds. One slow disk is tried at
+// set amounts, so it has a SlowMember and no Search.
+const (
+	StrainPeerDelay  Strain = "peer-delay"
+	StrainSlowMember Strain = "slow-member"
+)
+
 // Search is the trials of one strain, and the two limits that they bracket.
 type Search struct {
 	Strain Strain `json:"strain"`
@@ -55,7 +67,9 @@ type Search struct {
 	FirstFailure Bracket `json:"first_failure"`
 	// LeaderLost is where a leader loses its lease.
 	LeaderLost Bracket `json:"leader_lost"`
-	Trials     []Trial `json:"trials"`
+	// Elections is where etcd's own leader is first lost. Only the peer delay has it.
+	Elections Bracket `json:"elections,omitzero"`
+	Trials    []Trial `json:"trials"`
 }
 
 // NodeSearch is the trials of a scenario at several numbers of nodes.
@@ -84,6 +98,13 @@ type Trial struct {
 	LeaderLost string `json:"leader_lost,omitempty"`
 	// Unjudged says why the trial shows nothing either way.
 	Unjudged string `json:"unjudged,omitempty"`
+
+	// The rest is only of a cluster. Unled means that it held an election, or was without a leader.
+	Unled     bool `json:"unled,omitempty"`
+	Elections int  `json:"elections,omitempty"`
+	// WriteP50 and WriteP90 are 0 unless the run was whole and on time, and had enough writes.
+	WriteP50 units.Millis `json:"write_p50_ms,omitempty"`
+	WriteP90 units.Millis `json:"write_p90_ms,omitempty"`
 }
 
 // Bracket holds a limit between two trials.
@@ -126,6 +147,9 @@ func (s *Search) Add(trial Trial) {
 	s.Trials = append(s.Trials, trial)
 	s.FirstFailure = s.bracket(func(t Trial) string { return t.Broke })
 	s.LeaderLost = s.bracket(func(t Trial) string { return t.LeaderLost })
+	if s.Strain == StrainPeerDelay {
+		s.Elections = s.bracket(func(t Trial) string { return map[bool]string{true: "etcd lost its own leader"}[t.Unled] })
+	}
 }
 
 // bracket errs on the safe side where trials disagree: no survival counts above a failure.
@@ -145,7 +169,9 @@ func (s *Search) bracket(broke func(Trial) string) (b Bracket) {
 
 // Save writes headroom.json into h.Dir.
 func (h *Headroom) Save() error {
-	h.Format = headroomFormat
+	if h.Format = 1; h.Members > 1 {
+		h.Format = headroomFormat
+	}
 	return saveJSON(filepath.Join(h.Dir, headroomFile), h)
 }
 

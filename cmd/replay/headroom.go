@@ -32,11 +32,15 @@ pass. Then it puts this disk under a growing strain, and brackets two limits for
 where anything first fails, and where a leader loses its lease. For a restart it begins with how
 many nodes this machine restarts.
 
+With --members it asks a cluster's questions: whether one slow disk is survived, as a follower's
+and as the leader's, and how long a round trip between the members may be.
+
 It prints how long it expects to take before it begins. Ctrl-C or a kill keeps what it has
 found, and --resume goes on from there.`,
 		Example: `  replay headroom static-pods --only disk
   replay headroom restart --only nodes --dir /mnt/disk
   replay headroom static-pods --dir /mnt/disk
+  replay headroom static-pods --members 3 --only slow-member,peer-delay
   replay headroom etcd.log --only stall --lease-timers kube-vip=5/3/1`,
 		Args:              cobra.MatchAll(needs("a log or a scenario; 'replay list' has the built-in ones"), cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeScenarios,
@@ -45,7 +49,8 @@ found, and --resume goes on from there.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f.out.register(flags)
-	flags.StringSliceVar(&f.only, "only", nil, "search only these `STRAINS` of nodes, disk, stall, sync-delay and load\n(default: all but nodes or, for a restart, all but load)")
+	flags.StringSliceVar(&f.only, "only", nil, "search only these `STRAINS` of nodes, disk, stall, sync-delay and load, and a cluster's slow-member and peer-delay\n"+
+		"(default: disk, stall, sync-delay and load; for a restart, nodes in place of load; with --members, a cluster's two, stall and sync-delay)")
 	f.target.register(flags)
 	f.logs.register(cmd)
 	return cmd
@@ -79,10 +84,7 @@ func (f *headroomFlags) run(ctx context.Context, con console, name string) error
 		},
 	}
 	if len(f.only) == 0 {
-		f.only = []string{"disk", "stall", "sync-delay", "load"}
-		if restarts := scenario.Startup != nil && !scenario.Startup.Fresh && scenario.Store != nil; restarts || scenario.Modelled() {
-			f.only = []string{"nodes", "disk", "stall", "sync-delay"}
-		}
+		opts.Strains = bench.UsualStrains(scenario, target)
 	}
 	for _, strain := range f.only {
 		opts.Strains = append(opts.Strains, results.Strain(strain))

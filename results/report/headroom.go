@@ -32,16 +32,28 @@ func Headroom(outDir string, found *results.Headroom, terminal io.Writer) error 
 	if found.Disk != nil {
 		answer = append(answer, leastDiskVerdict(found))
 	}
+	if found.SlowMember != nil {
+		answer = append(answer, slowMemberVerdict(found))
+	}
 	if len(answer) == 0 || len(found.Searches) > 0 || found.Nodes == nil && found.Baseline.Broke+found.Baseline.Unjudged != "" {
 		answer = append(answer, headroomVerdict(found, baseline))
 	}
 	for _, warning := range baseline.Warnings {
 		answer = append(answer, doc.Callout{Tone: doc.Warn, Text: "Warning: " + warning + "."})
 	}
+	if found.SlowMember != nil {
+		answer = append(answer, slowMemberTable(found))
+	}
 	if len(found.Searches) > 0 {
 		answer = append(answer, bracketTable(found.Searches), headroomMethod(found))
 	}
+	if found.Members > 1 {
+		answer = append(answer, clusterMethod(found))
+	}
 	page := &doc.Document{Title: title, Blocks: slices.Clone(answer)}
+	if found.SlowMember != nil {
+		page.Add(doc.Heading("Slow disks tried"), memberTrialTable(found.SlowMember))
+	}
 	if found.Nodes != nil {
 		page.Add(doc.Heading("Sizes tried"), trialTable([]results.Search{{Strain: results.StrainNodes, Trials: found.Nodes.Trials}}))
 	}
@@ -69,6 +81,9 @@ func headroomMethod(found *results.Headroom) doc.Note {
 
 func headroomVerdict(found *results.Headroom, baseline *results.Run) doc.Verdict {
 	subject := fmt.Sprintf("%s on %s with etcd %s", found.Scenario, baseline.Disk.Dir, baseline.EtcdVersion)
+	if found.Members > 1 {
+		subject = fmt.Sprintf("%s on %d members with etcd %s", found.Scenario, found.Members, baseline.EtcdVersion)
+	}
 	switch {
 	case found.Baseline.Unjudged != "":
 		return doc.Verdict{Tone: doc.Warn, Headline: subject + ": no answer, since the run with nothing added was invalid.", Lines: []string{found.Baseline.Unjudged}}
@@ -84,20 +99,22 @@ func headroomVerdict(found *results.Headroom, baseline *results.Run) doc.Verdict
 		if len(search.Trials) == 0 {
 			continue
 		}
-		line := bracketSentence(search.Strain, search.FirstFailure)
+		line := bracketSentence(strainName(search.Strain)+struck(search.Strain, baseline), search.Strain, search.FirstFailure)
 		if b := search.LeaderLost; b.Broke != "" && b.Failed != search.FirstFailure.Failed {
 			line += fmt.Sprintf(" Leaders survive %s; at %s %s.",
 				amountOf(search.Strain, b.Survived), amountOf(search.Strain, b.Failed), b.Broke)
 		}
-		verdict.Lines = append(verdict.Lines, line)
+		if verdict.Lines = append(verdict.Lines, line); search.Strain == results.StrainPeerDelay {
+			verdict.Lines = append(verdict.Lines, peerDelayLines(search, found.Baseline, baseline)...)
+		}
 	}
 	return verdict
 }
 
-func bracketSentence(strain results.Strain, b results.Bracket) string {
-	survived := fmt.Sprintf("%s: survives %s", strainName(strain), amountOf(strain, b.Survived))
+func bracketSentence(name string, strain results.Strain, b results.Bracket) string {
+	survived := fmt.Sprintf("%s: survives %s", name, amountOf(strain, b.Survived))
 	if b.Survived == 0 {
-		survived = strainName(strain) + ": survived nothing that was tried"
+		survived = name + ": survived nothing that was tried"
 	}
 	switch {
 	case b.Failed == 0:
@@ -120,6 +137,9 @@ func bracketTable(searches []results.Search) doc.Table {
 		}
 		add("anything fails", search.FirstFailure)
 		add("a leader is lost", search.LeaderLost)
+		if search.Strain == results.StrainPeerDelay {
+			add("elections begin", search.Elections)
+		}
 	}
 	return table
 }
@@ -128,19 +148,29 @@ func trialTable(searches []results.Search) doc.Table {
 	table := doc.Table{Head: []string{"strain", "amount", "outcome", "run"}}
 	for _, search := range searches {
 		for _, trial := range search.Trials {
-			tone, outcome := doc.Good, "survived"
-			switch {
-			case trial.Unjudged != "":
-				tone, outcome = doc.Warn, "not judged: "+trial.Unjudged
-			case trial.LeaderLost != "" && trial.LeaderLost != trial.Broke:
-				tone, outcome = doc.Bad, trial.Broke+", then "+trial.LeaderLost
-			case trial.Broke != "":
-				tone, outcome = doc.Bad, trial.Broke
-			}
+			tone, outcome := outcomeOf(trial)
 			table.AddToned(tone, strainName(search.Strain), amountOf(search.Strain, trial.Amount), outcome, trial.Run)
 		}
 	}
 	return table
+}
+
+func outcomeOf(trial results.Trial) (doc.Tone, string) {
+	tone, outcome := doc.Good, "survived"
+	switch {
+	case trial.Unjudged != "":
+		tone, outcome = doc.Warn, "not judged: "+trial.Unjudged
+	case trial.LeaderLost != "" && trial.LeaderLost != trial.Broke:
+		tone, outcome = doc.Bad, trial.Broke+", then "+trial.LeaderLost
+	case trial.Broke != "":
+		tone, outcome = doc.Bad, trial.Broke
+	}
+	if trial.Elections > 0 {
+		outcome += "; " + phrase.Counted(trial.Elections, "election") + " in etcd"
+	} else if trial.Unled {
+		outcome += "; etcd was without a leader"
+	}
+	return tone, outcome
 }
 
 func strainName(strain results.Strain) string {
@@ -149,6 +179,8 @@ func strainName(strain results.Strain) string {
 		return "One stall"
 	case results.StrainSyncDelay:
 		return "A delay on every sync"
+	case results.StrainPeerDelay:
+		return "A peer delay (round trip)"
 	case results.StrainNodes:
 		return "The cluster's size"
 	}
