@@ -4,6 +4,7 @@ SCENARIOS =
 SPEED =
 DIR =
 ETCD =
+MEMBERS =
 BASE =
 ROUNDS =
 OUT =
@@ -25,7 +26,7 @@ export CGO_ENABLED = 0
 flag = $(if $(2),--$(1) '$(subst ','\'',$(2))')
 each = $(foreach value,$(2),$(call flag,$(1),$(value)))
 RESULTS = --out-under results/out $(call flag,out,$(OUT))
-TARGET = $(call flag,dir,$(DIR)) $(call flag,etcd,$(ETCD))
+TARGET = $(call flag,dir,$(DIR)) $(call flag,etcd,$(ETCD)) $(call flag,members,$(MEMBERS))
 
 .PHONY: help build bench reproduce compare nightly headroom bench-self scenarios test race mutate compat lint dist
 
@@ -39,24 +40,25 @@ build: ## build bin/replay
 	@$(GO) build -ldflags '$(STAMP)' -o bin/replay ./cmd/replay
 	@sync
 
-# A speed, a soak, a probe or a fault asks what happens under it, and not for the disk's verdict.
-BENCH = $(if $(SPEED)$(filter --speed% --duration% --probe% --stall% --sync-delay% --neighbor%,$(ARGS)),run,check)
+# A speed, a soak, a probe, a fault or a cluster asks what happens under it, and not for the disk's verdict.
+NO_VERDICT = --speed% --duration% --probe% --stall% --sync-delay% --neighbor% --member% --peer-delay% --endpoints%
+BENCH = $(if $(SPEED)$(filter-out 1,$(MEMBERS))$(filter $(NO_VERDICT),$(ARGS)),run,check)
 
-bench: build ## is this disk enough? 3 min [DIR= SCENARIOS=name...|all ETCD= SPEED=]
+bench: build ## is this disk enough? 3 min [DIR= SCENARIOS=name...|all ETCD= SPEED= MEMBERS=]
 	@bin/replay $(BENCH) $(SCENARIOS) $(call flag,speed,$(SPEED)) $(TARGET) $(RESULTS) $(ARGS)
 
-reproduce: build ## replay the production start-ups under their logged stalls, 14 min [SCENARIOS= DIR= ETCD=]
+reproduce: build ## replay the production start-ups under their logged stalls, 14 min [SCENARIOS= DIR= ETCD= MEMBERS=]
 	@bin/replay run $(or $(SCENARIOS),production) --stalls logged $(TARGET) $(RESULTS) $(ARGS)
 
-compare: build ## compare disks [DIR='A B'] or versions [BASE= ETCD=] [SCENARIOS= SPEED= ROUNDS=]
+compare: build ## compare disks [DIR='A B'] or versions [BASE= ETCD=] [SCENARIOS= SPEED= ROUNDS= MEMBERS=]
 	@bin/replay compare $(SCENARIOS) $(call each,dir,$(DIR)) $(call each,etcd,$(BASE) $(ETCD)) \
-		$(call flag,speed,$(SPEED)) $(call flag,rounds,$(ROUNDS)) $(RESULTS) $(ARGS)
+		$(call flag,members,$(MEMBERS)) $(call flag,speed,$(SPEED)) $(call flag,rounds,$(ROUNDS)) $(RESULTS) $(ARGS)
 
 nightly: build ## gate ETCD= against BASE= and add to the history [ACCEPT= HISTORY= DIR= ROUNDS=]
 	@bin/replay nightly --gate $(call flag,base,$(BASE)) $(TARGET) $(call flag,history,$(HISTORY)) \
 		$(call flag,accept,$(ACCEPT)) $(call flag,rounds,$(ROUNDS)) $(RESULTS) $(ARGS)
 
-headroom: build ## search for what a start-up survives [SCENARIOS=name DIR= ETCD=]
+headroom: build ## search for what a start-up survives [SCENARIOS=name DIR= ETCD= MEMBERS=]
 	@bin/replay headroom $(or $(SCENARIOS),static-pods) $(TARGET) $(RESULTS) $(ARGS)
 
 bench-self: ## measure the harness beside etcd's own benchmark tools

@@ -81,6 +81,7 @@ func (b *bisection) screen(good, bad string) (suspects []suspect, err error) {
 
 // WorstCase returns a case as the comparison in dir ran it, and the metric in which it is worst.
 // scenario and metric, if not empty, narrow the choice. Given both, they need not have been worse.
+// If the base was a cluster, the case runs on one like it, unless a target says how many members it has.
 func WorstCase(dir, scenario, metric string) (c Case, worst string, err error) {
 	roster, err := results.OpenRoster(dir)
 	if err != nil {
@@ -105,11 +106,17 @@ func WorstCase(dir, scenario, metric string) (c Case, worst string, err error) {
 	if err != nil {
 		return c, "", err
 	}
+	if run.Remote != nil {
+		return c, "", fmt.Errorf("the base of %s is a cluster that already ran, on which no commit can be tried", dir)
+	}
 	stored, err := run.LoadScenario()
 	if err != nil {
 		return c, "", errors.Join(fmt.Errorf("%s lacks the scenario of %s", dir, scenario), err)
 	}
 	c = Case{Name: scenario, Speed: run.Speed, SyncDelay: run.Faults.SyncDelay.Duration()}
+	if run.Members > 1 {
+		c.cluster = storedCluster{run.Members, run.Faults.PeerDelay.Duration(), run.Faults.On}
+	}
 	c.Plan, err = scenarios.NewPlan(stored, scenarios.PlanOptions{AnySize: true})
 	return c, metric, err
 }

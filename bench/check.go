@@ -19,7 +19,7 @@ const imagePull = 512e6
 
 // CheckOptions say which disk to check, and where to keep the runs.
 type CheckOptions struct {
-	// Target is under every run. Its Neighbor is the competing writer, and 512 MB if 0.
+	// Target is under every run, and is a lone member. Its Neighbor is the competing writer, and 512 MB if 0.
 	Target replay.Target
 	// Out is an existing, empty folder.
 	Out string
@@ -37,6 +37,10 @@ type CheckOptions struct {
 func Check(ctx context.Context, plans []*scenarios.Plan, record *results.Check, opts CheckOptions) error {
 	if len(plans) == 0 || opts.Out == "" {
 		return errors.New("a check needs a plan and a folder")
+	}
+	if slices.ContainsFunc(plans, func(p *scenarios.Plan) bool { return !onOneDisk(opts.Target, p.Scenario) }) || opts.Target.PeerDelay > 0 {
+		return usagef("a check judges one disk under one member, since each member of a cluster writes everything, and several on one disk would multiply its load: " +
+			"check each member's disk with --dir, and ask 'replay headroom SCENARIO --members 3' about one slow disk or the link")
 	}
 	ctx, unshare := replay.ShareStores(ctx)
 	defer unshare()

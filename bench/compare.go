@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -47,6 +45,8 @@ type Case struct {
 	Primary string
 	// suite is the number of cases in the suite that this one is from, however many of them are run.
 	suite int
+	// cluster is that of the stored comparison which this case repeats.
+	cluster storedCluster
 }
 
 // CompareOptions say what to compare and where to keep the runs.
@@ -63,7 +63,7 @@ type CompareOptions struct {
 	// Resume finishes the comparison that is stored in Out, which must have had these same options,
 	// this machine and these etcds.
 	Resume bool
-	// Arms on different disks are judged as by Check. Insist runs its writer even where
+	// Lone members on different disks are judged as by Check. Insist runs its writer even where
 	// replay.NeighborHarm advises against that.
 	Insist bool
 	// Progress, if set, follows each run, and Note is told the time estimate and of repeated runs.
@@ -156,7 +156,7 @@ func newContest(opts CompareOptions) *contest {
 		t.record.Rounds = max(t.record.Rounds, c.MostRounds)
 	}
 	for i := range t.Arms {
-		t.Arms[i].Name = distinct(armNames, cmp.Or(t.Arms[i].Name, t.Arms[i].Etcd, embedded))
+		t.Arms[i].Name = distinct(armNames, t.Arms[i].name())
 	}
 	t.makeAlike()
 	return t
@@ -170,36 +170,4 @@ func distinct(taken map[string]bool, name string) string {
 	}
 	taken[free] = true
 	return free
-}
-
-const embedded = "embedded"
-
-// makeAlike removes the differences between arms that nobody asked to compare.
-func (t *contest) makeAlike() {
-	injector := slices.ContainsFunc(t.Arms, func(a Arm) bool {
-		return a.Injector || a.LoggedStalls || len(a.Stalls) > 0 || a.SyncDelay > 0 || !a.DiskLimit.IsZero() || !a.WALDiskLimit.IsZero()
-	})
-	// Arms on one disk are judged on CPU time too, and timing a sync moves some of that out of etcd.
-	alike := !t.onManyDisks() && !slices.ContainsFunc(t.Arms, func(a Arm) bool { return a.Neighbor != t.Arms[0].Neighbor || a.NeighborRate != t.Arms[0].NeighborRate })
-	untimed := alike || slices.ContainsFunc(t.Arms, func(a Arm) bool { return a.UntimedSyncs })
-	built := slices.ContainsFunc(t.Arms, func(a Arm) bool {
-		_, noProgram := exec.LookPath(a.Etcd)
-		info, err := os.Stat(a.Etcd)
-		return a.Go != "" || a.Etcd != "" && a.Etcd != embedded && noProgram != nil && (err != nil || info.IsDir())
-	})
-	for i := range t.Arms {
-		arm := &t.Arms[i]
-		arm.Injector, arm.UntimedSyncs = injector, untimed
-		if arm.Etcd == "" && built {
-			arm.Etcd = replay.EmbeddedVersion()
-			t.say(fmt.Sprintf("%s runs etcd %s built alone and not the embedded one, so that the arms are built alike.", arm.Name, arm.Etcd))
-		}
-	}
-}
-
-func (t *contest) onManyDisks() bool {
-	base := t.Arms[0]
-	return slices.ContainsFunc(t.Arms, func(a Arm) bool {
-		return a.Dir != base.Dir || a.WALDir != base.WALDir || a.DiskLimit != base.DiskLimit || a.WALDiskLimit != base.WALDiskLimit
-	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // caseToCheck is the case that shows whether the arms' disks are enough. There is none if they
-// share a disk, or if nothing runs at real speed, where alone a lease can be judged.
+// share a disk, if one is a cluster, or if nothing runs at real speed, where alone a lease can be judged.
 func (t *contest) caseToCheck() (c Case, found bool) {
 	var plans []*scenarios.Plan
 	for _, c := range t.Cases {
@@ -20,7 +20,7 @@ func (t *contest) caseToCheck() (c Case, found bool) {
 			plans = append(plans, c.Plan)
 		}
 	}
-	if len(plans) == 0 || !t.onManyDisks() {
+	if len(plans) == 0 || !t.judgesDisks() {
 		return c, false
 	}
 	return t.Cases[slices.IndexFunc(t.Cases, func(c Case) bool { return c.Speed == 1 && c.Plan == besideWriter(plans) })], true

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func (t *contest) profile(ctx context.Context) error {
 		needs := make([][]results.Profiling, len(t.Arms))
 		for _, r := range worse {
 			i := slices.IndexFunc(t.Arms, func(a Arm) bool { return a.Name == r.Arm })
-			if r.Case != c.Name || r.Metric.Profile == "" || sameEtcd(t.Arms[0], t.Arms[i]) {
+			if r.Case != c.Name || r.Metric.Profile == "" || !profilesTell(t.Arms[0], t.Arms[i]) {
 				continue
 			}
 			needs[0], needs[i] = append(needs[0], r.Metric.Profile), append(needs[i], r.Metric.Profile)
@@ -65,8 +66,11 @@ func (t *contest) profile(ctx context.Context) error {
 	return nil
 }
 
-func sameEtcd(a, b Arm) bool {
-	return a.Etcd == b.Etcd && a.Go == b.Go && slices.Equal(a.EtcdFlags, b.EtcdFlags)
+// profilesTell reports whether two arms can be profiled, and a function could be why they differ.
+func profilesTell(a, b Arm) bool {
+	size := func(arm Arm) int { return cmp.Or(arm.Members, len(arm.MemberDirs), 1) }
+	sameEtcd := a.Etcd == b.Etcd && a.Go == b.Go && slices.Equal(a.EtcdFlags, b.EtcdFlags)
+	return a.Remote == nil && b.Remote == nil && size(a) == size(b) && !sameEtcd
 }
 
 // takeProfiles leaves in dir the profiles of runs that count for nothing, and nothing else of those.

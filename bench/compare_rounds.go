@@ -49,8 +49,10 @@ func (t *contest) progressOf(label string) func(replay.Progress) {
 }
 
 func (c Case) target(arm Arm) replay.Target {
-	arm.SyncDelay += c.SyncDelay
-	return arm.Target
+	if arm.SyncDelay += c.SyncDelay; c.SyncDelay > 0 && arm.Members != 1 {
+		arm.On.SyncDelay = cmp.Or(arm.On.SyncDelay, c.cluster.on.SyncDelay)
+	}
+	return c.cluster.under(arm.Target)
 }
 
 // prepare finds every fault that it can, and builds every etcd, before anything is measured.
@@ -136,7 +138,7 @@ func (t *contest) warmUp(ctx context.Context, index int) error {
 		}
 		run, err := warmUp(ctx, c.Plan, replay.Options{
 			Target: c.target(arm), Out: out, Speed: c.Speed, Progress: t.progressOf(fmt.Sprintf("%s, warm-up, %s", c.Name, arm.Name)),
-			Probe: t.onManyDisks() && first.Probe == nil && arm.DiskLimit.IsZero() && arm.WALDiskLimit.IsZero(),
+			Probe: t.judgesDisks() && first.Probe == nil && arm.DiskLimit.IsZero() && arm.WALDiskLimit.IsZero(),
 		})
 		if err != nil {
 			return fmt.Errorf("%s, warming up %s: %w", c.Name, arm.Name, err)

@@ -35,6 +35,9 @@ func UsualStrains(scenario *scenarios.Scenario, target replay.Target) []results.
 
 // settle fills in what the options leave open, and refuses strains that the target cannot take.
 func (o *HeadroomOptions) settle(scenario *scenarios.Scenario) error {
+	if o.Target.Remote != nil {
+		return usagef("a search strains etcd until it breaks, so it needs one that replay starts")
+	}
 	if len(o.Strains) == 0 && clustered(o.Target, scenario) {
 		o.Strains = UsualStrains(scenario, o.Target)
 	} else if len(o.Strains) == 0 {

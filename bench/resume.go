@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -43,6 +44,11 @@ func settingsOf(ctx context.Context, plans, search any, targets ...replay.Target
 	targets = slices.Clone(targets)
 	for i, target := range targets {
 		targets[i].Dir, _ = filepath.Abs(target.Dir)
+		targets[i].MemberDirs = nil
+		for _, dir := range target.MemberDirs {
+			whole, _ := filepath.Abs(dir)
+			targets[i].MemberDirs = append(targets[i].MemberDirs, whole)
+		}
 		program, err := programDigest(ctx, target.Etcd)
 		if err != nil {
 			return nil, err
@@ -111,6 +117,18 @@ func sameSetup(dir, folder string, now *results.Run) error {
 				return fmt.Sprintf("%s (%s), WAL on %s (%s)", r.Disk.Device, r.Disk.FileSystem, r.WALDisk.Device, r.WALDisk.FileSystem)
 			}
 			return fmt.Sprintf("%s (%s)", r.Disk.Device, r.Disk.FileSystem)
+		}},
+		{"cluster", func(r *results.Run) string {
+			words := []string{fmt.Sprintf("%d members", max(r.Members, 1))}
+			for _, m := range cmp.Or(r.Cluster, &results.Cluster{}).Members {
+				if m.Disk != nil {
+					words = append(words, fmt.Sprintf("%s (%s)", m.Disk.Device, m.Disk.FileSystem))
+				}
+			}
+			if r.Remote != nil {
+				words = append(words, "ID "+r.Remote.ClusterID)
+			}
+			return strings.Join(words, ", ")
 		}},
 		{"etcd", func(r *results.Run) string {
 			return strings.Join(strings.Fields(r.EtcdVersion+" "+r.EtcdCommit+" "+r.EtcdBuild+" "+r.EtcdGoVersion), " ")

@@ -32,7 +32,8 @@ node's first image pulls. With no scenario that takes about 3 minutes. The answe
   not-enough   not even alone
   cannot-tell  with the reason, and the command that would tell
 
-The writer is skipped if a running etcd keeps its data on that device, or space is short.`,
+The writer is skipped if a running etcd keeps its data on that device, or space is short.
+It runs one member: for a cluster, check each member's disk, and see 'replay headroom --members 3'.`,
 		Example: `  replay check --dir /mnt/disk
   replay check --dir /mnt/disk --fixes   after a bad answer: which fix works?
   replay check --disk-limit aws-gp3      a volume that you do not have yet`,

@@ -33,12 +33,13 @@ Repeating one of --dir, --etcd or --sync-delay makes the arms, and --arm spells 
 Flags that are given once apply to every arm. A single arm is compared with itself, which shows
 the smallest change that this machine can catch. The default scenario is ` + defaultCompareScenario + `.
 
-Arms on different disks also get the verdict of 'replay check', from one more run each beside
-its competing writer. After Ctrl-C or a kill, --resume finishes the rounds.`,
+Lone members on different disks also get the verdict of 'replay check', from one more run each
+beside its competing writer. After Ctrl-C or a kill, --resume finishes the rounds.`,
 		Example: `  replay compare --dir /mnt/a --dir /mnt/b
   replay compare --etcd 3.5.12 --etcd 3.6.18 --speed 10 --gate
   replay compare compaction --etcd 3.5.15 --etcd 3.5.16 --sync-delay 10ms --gate
-  replay compare --speed 10 --arm 'idle:' --arm 'busy: --neighbor 512MB'`,
+  replay compare --speed 10 --arm 'idle:' --arm 'busy: --neighbor 512MB'
+  replay compare --members 3 --arm 'near:' --arm 'far: --peer-delay 20ms'`,
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			opts := bench.CompareOptions{Insist: insist}

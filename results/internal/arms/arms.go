@@ -86,9 +86,9 @@ func (s *Set) add(name string, arms []Arm) error {
 	return nil
 }
 
-// OnDisks reports whether the arms are on different disks or folders.
+// OnDisks reports whether the arms are lone members on different disks or folders.
 func (s *Set) OnDisks() bool {
-	if len(s.Cases) == 0 {
+	if len(s.Cases) == 0 || slices.ContainsFunc(s.Cases[0].Arms, func(arm Arm) bool { return !Lone(arm.Runs[0]) }) {
 		return false
 	}
 	base := s.Cases[0].Arms[0].Runs[0]

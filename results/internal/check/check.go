@@ -34,6 +34,7 @@ const (
 // The reasons why there is none.
 const (
 	NotADisk   Reason = "not-a-disk"  // It is memory, or etcd skipped its syncs.
+	OfCluster  Reason = "cluster"     // Its members' syncs are pooled, and may be of several disks or share one.
 	Invalid    Reason = "invalid-run" // A store's end state was wrong, or a watch missed an event.
 	SpedUp     Reason = "sped-up"
 	Unfinished Reason = "unfinished"
@@ -93,7 +94,9 @@ func measured(time units.Millis) *units.Millis {
 
 func (a *Answer) decide() (Verdict, Reason) {
 	alone, beside := a.Alone.JudgeAlone(), a.Beside.JudgeBeside()
-	switch {
+	switch ofCluster := func(r *Run) bool { return r.Cluster != nil }; {
+	case a.Alone.any(ofCluster) || a.Beside.any(ofCluster):
+		return CannotTell, OfCluster
 	case alone == SlowSyncs || alone == Broke:
 		return NotEnough, alone
 	// A disk that is at its limit alone needs the same remedy as one that is just under it.

@@ -44,6 +44,7 @@ func (s *Stage) Why(reason Reason) string {
 	}
 	return map[Reason]string{
 		Invalid:    "a run was invalid: etcd's store or its watches did not show what it had acknowledged",
+		OfCluster:  "it ran a cluster, and a disk is judged under one member, as 'replay check' runs it",
 		SpedUp:     "the runs were not at real speed",
 		Unfinished: "the check did not run to its end",
 		ShortOfCPU: "the machine was short of CPU, or paused, and that may be what was slow",

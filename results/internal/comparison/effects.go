@@ -24,6 +24,9 @@ func contrast(base, arm arms.Arm, paired bool) Contrast {
 		if !meansTheSame(m, a, b) || !slices.ContainsFunc(slices.Concat(whole[:]...), m.Applies) {
 			continue
 		}
+		if slices.ContainsFunc(slices.Concat(whole[:]...), func(r *results.Run) bool { return withheld(m, r) }) {
+			continue
+		}
 		c.applies[m.Name] = true
 		e := Effect{Metric: m.Name, Label: m.Label, Unit: m.Unit, MoreIsBetter: m.MoreIsBetter, Role: c.role(m, arm.Primary)}
 		standing := whole.where(paired, m.Stands)
@@ -47,15 +50,26 @@ func contrast(base, arm arms.Arm, paired bool) Contrast {
 
 // meansTheSame reports whether a metric means the same in two runs.
 func meansTheSame(m metric.Metric, a, b *results.Run) bool {
+	if (a.Remote != nil || b.Remote != nil) && m.Source == metric.Server {
+		// Such a cluster's counts include others' load, and lack the compactions. A mean time is still its disk's.
+		return m.Name == metric.WALSyncTime || m.Name == "commit-time"
+	}
 	switch m.Name {
 	case metric.RetainedHeap, metric.Goroutines, metric.PeakRSS: // The embedded etcd shares its binary with the rest of replay.
 		return (a.EtcdBuild == "embedded") == (b.EtcdBuild == "embedded")
 	case metric.BootTime: // A model has no reads, so its start says nothing against another disk's.
-		return a.Faults.DiskLimit == b.Faults.DiskLimit && a.Faults.WALDiskLimit == b.Faults.WALDiskLimit
+		return a.Faults.DiskLimit == b.Faults.DiskLimit && a.Faults.WALDiskLimit == b.Faults.WALDiskLimit &&
+			arms.FaultsOf(a).On.DiskLimit == arms.FaultsOf(b).On.DiskLimit && arms.Size(a) == arms.Size(b)
 	case metric.CPURatio: // Another client is another yardstick.
 		return a.ReplayVersion == b.ReplayVersion
 	}
 	return true
+}
+
+// withheld reports whether a cluster that already ran kept back a figure, or some member's part of it.
+// No number of rounds would bring it, so it is left out and does not keep the gate open.
+func withheld(m metric.Metric, r *results.Run) bool {
+	return r.Remote != nil && m.Source == metric.Server && (len(r.Remote.NoMetrics) > 0 || !m.Has(r))
 }
 
 // role follows a case that names its primary metrics. Whatever could fail the gate still can.

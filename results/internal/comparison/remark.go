@@ -73,6 +73,13 @@ const (
 	Unpaired       Kind = "unpaired"
 	OneSideOnly    Kind = "one-side-only"
 	OtherDisk      Kind = "other-disk"
+	OtherSize      Kind = "other-size"
+	NotStarted     Kind = "not-started"
+	NoSyncTime     Kind = "no-sync-time"
+	LessLoad       Kind = "less-load"
+	InUse          Kind = "in-use"
+	MembersShare   Kind = "members-share"
+	Elections      Kind = "elections"
 	NotInterleaved Kind = "not-interleaved"
 )
 
@@ -135,6 +142,13 @@ var kinds = map[Kind]struct {
 	Unpaired:       {note, "{run} is of a round that was cut short, and does not count. 'replay report' of that folder gives it alone."},
 	OneSideOnly:    {note, "{case} ran on one side only, and is left out."},
 	OtherDisk:      {note, "{base} and {arm} do not share a disk and its faults, so counts and CPU do not gate them: a slower disk batches more, and would win on those."},
+	OtherSize:      {note, "{base} and {arm} differ in their number of members, so counts, CPU and memory do not gate them: each member does every write."},
+	NotStarted:     {note, "{arm} is a cluster that already runs, so its times include the way there, and it gets no disk verdict. Its counts, CPU and memory may be others' doing, and are left out."},
+	NoSyncTime:     {warning, "{arm} did not give every member's WAL sync time on /metrics in {count} of {of} runs, so sync times are not compared."},
+	LessLoad:       {caveat, "{case}, {arm}: {detail} left out on a cluster that already runs, so it had less to do than an etcd that replay starts."},
+	InUse:          {caveat, "{arm} holds other keys, so others may have been using it, and a difference may come from their load."},
+	MembersShare:   {caveat, "{arm} has {count} members on {detail}, which takes each write {count} times: it looks slower than with a disk for each, which --member-dir gives."},
+	Elections:      {warning, "{case}, {arm}: etcd held an election in {count} of {of} runs, and requests waited for it."},
 	NotInterleaved: {note, "The runs were not interleaved. The intervals cover the noise within each sitting, but not what changed between the two."},
 }
 

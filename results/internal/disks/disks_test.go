@@ -111,3 +111,12 @@ func mentions(t *testing.T, text any, want string) {
 		t.Errorf("%q is not in: %v", want, text)
 	}
 }
+
+func TestAClusterJudgesNoDisk(t *testing.T) {
+	arm := judged(t, unchanged, func(r *results.Run, _ int) {
+		r.Members, r.Cluster, r.Server.WALSync = 3, &results.Cluster{}, walSyncs(100, 100)
+	}).Cases[0].Arms[1]
+	if v, err := Judge(arm); err != nil || v.Enough != "cannot tell" || !strings.Contains(v.Why, "ran a cluster") {
+		t.Errorf("got %+v, error %v", v, err)
+	}
+}

@@ -23,6 +23,7 @@ type Key struct {
 	Faults     arms.Faults   `json:"faults"`
 	Base       arms.Etcd     `json:"base"`
 	Machine    Machine       `json:"machine"`
+	Cluster    arms.Shape    `json:"cluster,omitzero"`
 }
 
 // Machine leaves out the host name and the kernel, which CI changes from night to night.
@@ -48,12 +49,13 @@ func keyOf(cs arms.Case) Key {
 	m, faults := base.Machine, arms.FaultsOf(base)
 	// Lines without a key have the neighbour's size to two or three digits.
 	faults.Neighbor, _ = humanize.ParseBytes(humanize.IBytes(faults.Neighbor))
-	return Key{cs.Name, cs.PlanDigest, cs.Speed, faults, arms.EtcdOf(base), Machine{m.OS + "/" + m.Arch, m.Cores, m.CPU, base.Disk.FileSystem}}
+	fileSystem := arms.OfDisks(base, func(d results.Disk) string { return d.FileSystem })
+	return Key{cs.Name, cs.PlanDigest, cs.Speed, faults, arms.EtcdOf(base), Machine{m.OS + "/" + m.Arch, m.Cores, m.CPU, fileSystem}, arms.ShapeOf(base)}
 }
 
 func (k Key) setting() Setting {
 	m := k.Machine
-	return Setting{k.Case, k.PlanDigest, k.Speed, k.Faults.String(), k.Base.String(), fmt.Sprintf("%s, %d x %s, %s", m.System, m.Cores, m.CPU, m.FileSystem)}
+	return Setting{k.Case, k.PlanDigest, k.Speed, k.Faults.String(), k.Base.String() + k.Cluster.Suffix(), fmt.Sprintf("%s, %d x %s, %s", m.System, m.Cores, m.CPU, m.FileSystem)}
 }
 
 // The words of the lines that have no key. They stay as they are when today's wording changes.

@@ -203,7 +203,9 @@ func (n *Ranking) sumUp() {
 			unranked = append(unranked, node.Name)
 		}
 		verdicts = append(verdicts, node.Disk)
-		if disk := arms.WALDisk(node.Runs[0]); disk.InMemory {
+		if node.Runs[0].Remote != nil {
+			n.Warnings = append(n.Warnings, node.Name+" only sent the load: its figures are those of a cluster that already ran, and of the way there.")
+		} else if disk := arms.WALDisk(node.Runs[0]); disk.InMemory {
 			n.Warnings = append(n.Warnings, fmt.Sprintf("%s ran IN MEMORY (%s), so it says nothing of any disk.", node.Name, disk.FileSystem))
 		} else if disk.Overlay {
 			n.Warnings = append(n.Warnings, node.Name+" ran on an overlay file system, not directly on a disk.")
