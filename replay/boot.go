@@ -82,7 +82,7 @@ func (r *runner) noteBoot(start server.Boot, boot *results.Boot) {
 	if r.run.BootTime, r.run.Boot = units.Millis(start.Time), boot; boot == nil {
 		return
 	}
-	boot.ElectionWait, boot.ReadBytes = units.Millis(start.ElectionWait), start.ReadBytes
+	boot.ElectionWait, boot.PeerCheck, boot.ReadBytes = units.Millis(start.ElectionWait), units.Millis(start.PeerCheck), start.ReadBytes
 	for i := range r.plan.Requests {
 		if r.plan.Requests[i].Phase == schedule.PhaseFirstList {
 			boot.FirstLists++

@@ -20,12 +20,16 @@ type Boot struct {
 	Killed     bool `json:"killed"`
 	WALEntries int  `json:"wal_entries"`
 	// FileBytes is the database and the WAL together. ReadBytes is what etcd had read from a disk, and not
-	// from the page cache, when it was ready.
+	// from the page cache, when it was ready. In a cluster each is the least of any member.
 	FileBytes int64 `json:"file_bytes"`
 	ReadBytes int64 `json:"read_bytes"`
 	// ElectionWait is the part of Run.BootTime in which raft waited out its random time-out.
 	ElectionWait units.Millis `json:"election_wait_ms"`
-	// Timings are the milestones in etcd's log, as in a scenario's Startup.
+	// PeerCheck is the part in which a cluster's members made their initial corruption check. Those that
+	// start together answer each other only once they are through it, so each waits out a time-out for each peer.
+	PeerCheck units.Millis `json:"peer_check_ms,omitempty"`
+	// Timings are the milestones in etcd's log, as in a scenario's Startup. In a cluster they are those of
+	// the member that was the last to load its data.
 	Timings []evidence.Mark `json:"timings,omitempty"`
 
 	// FirstLists counts the pages of the lists with which kube-apiserver fills its caches.

@@ -13,9 +13,11 @@ import (
 type Boot struct {
 	// Time is from the first line of any member until all are ready.
 	Time time.Duration
-	// ElectionWait is the part in which all had loaded their data, and raft waited out its random time-outs.
+	// ElectionWait is the part in which all were running, and raft waited out its random time-outs.
 	// It is 0 if the logs do not show it.
 	ElectionWait time.Duration
+	// PeerCheck is the part in which a cluster's members, all with their data loaded, compared their stores' hashes.
+	PeerCheck time.Duration
 	// Slowest is the index of the member that was the last to have loaded its data.
 	Slowest int
 	// ReadBytes is the least that a member had read from a disk when it was ready, as opposed to from the page cache.
@@ -24,7 +26,8 @@ type Boot struct {
 
 // A start is the moments of one member's start. Those that its log does not show are zero.
 type start struct {
-	first, loaded, won, ready time.Time
+	// Between loaded and running lies the initial corruption check, if there is one.
+	first, loaded, running, won, ready time.Time
 	// campaign is when it last asked for votes, before it won if it did.
 	campaign  time.Time
 	readBytes int64
@@ -38,8 +41,10 @@ func readStart(logPath string, launched, answered time.Time) (s start) {
 		case at.IsZero() || !s.ready.IsZero():
 		case s.first.IsZero():
 			s.first = at
-		case line.Msg == "starting etcd server":
+		case line.Msg == "starting initial corruption check":
 			s.loaded = at
+		case line.Msg == "starting etcd server":
+			s.loaded, s.running = cmp.Or(s.loaded, at), at
 		case strings.Contains(line.Msg, " is starting a new election") && s.won.IsZero():
 			s.campaign = at
 		case strings.Contains(line.Msg, " became leader at term"):
@@ -66,6 +71,9 @@ func BootOf(members ...*Server) Boot {
 		if s.loaded.After(all.loaded) {
 			all.loaded, slowest = s.loaded, i
 		}
+		if s.running.After(all.running) {
+			all.running = s.running
+		}
 		if !s.won.IsZero() && (all.won.IsZero() || s.won.Before(all.won)) {
 			all.won, all.campaign = s.won, s.campaign
 		}
@@ -75,8 +83,14 @@ func BootOf(members ...*Server) Boot {
 		all.readBytes = min(all.readBytes, s.readBytes)
 	}
 	boot := Boot{Time: all.ready.Sub(all.first), Slowest: slowest, ReadBytes: all.readBytes}
-	if !all.loaded.IsZero() && all.campaign.After(all.loaded) {
-		boot.ElectionWait = all.campaign.Sub(all.loaded)
+	if all.running.IsZero() {
+		return boot
+	}
+	if len(members) > 1 {
+		boot.PeerCheck = all.running.Sub(all.loaded)
+	}
+	if all.campaign.After(all.running) {
+		boot.ElectionWait = all.campaign.Sub(all.running)
 	}
 	return boot
 }

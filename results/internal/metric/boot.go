@@ -20,7 +20,8 @@ func ofRestarts() []Metric {
 		}
 	}
 	// The wait for the election is drawn at random, and is up to ten times a small store's whole start.
-	work := func(r *results.Run) float64 { return (r.BootTime - r.Boot.ElectionWait).Float() }
+	// A cluster's check is mostly time-outs.
+	work := func(r *results.Run) float64 { return (r.BootTime - r.Boot.ElectionWait - r.Boot.PeerCheck).Float() }
 	served := func(r *results.Run) float64 { return r.Boot.ListsServed.Float() * 1000 }
 	// The plan decides when most lists leave, so their own time shows a change long before the last one's end.
 	listing := func(r *results.Run) float64 { return r.Boot.ListTime.Float() }

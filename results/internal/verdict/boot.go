@@ -14,12 +14,16 @@ func (v *Verdict) sayBoot(r *summary.Run) {
 		return
 	}
 	run, boot := r.Stored, r.Stored.Boot
-	text := fmt.Sprintf("After %s, etcd was ready in %s", Stop(boot.Killed), phrase.Time(run.BootTime))
+	who, wait := "etcd was", "its random wait to elect itself"
+	if run.Members > 1 {
+		who, wait = fmt.Sprintf("all %d members were", run.Members), "their random wait to elect a leader"
+	}
+	text := fmt.Sprintf("After %s, %s ready in %s", Stop(boot.Killed), who, phrase.Time(run.BootTime))
 	if run.Store != nil {
 		text += fmt.Sprintf(" on %s and %s", phrase.Counted(run.Store.Keys, "key"), phrase.Bytes(run.Store.Bytes))
 	}
 	if boot.ElectionWait > 0 {
-		text += fmt.Sprintf(", of which %s was its random wait to elect itself", phrase.Time(boot.ElectionWait))
+		text += fmt.Sprintf(", of which %s was %s", phrase.Time(boot.ElectionWait), wait)
 	}
 	if logged := r.Boot.Ready().Production; logged > 0 {
 		text += "; in production it took " + phrase.Time(logged)
@@ -28,6 +32,9 @@ func (v *Verdict) sayBoot(r *summary.Run) {
 		}
 	}
 	v.say("%s.", text)
+	if boot.PeerCheck > 0 {
+		v.say("%s of that start went to the initial corruption check, in which members that start at the same moment wait for each other until a time-out.", phrase.Time(boot.PeerCheck))
+	}
 	if caveat := BootCaveat(r); caveat != "" {
 		v.say("%s", caveat)
 	}
