@@ -19,6 +19,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/episodes"
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/extract"
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/logfile"
+	"github.com/etcdreplay/etcd-replay/scenarios/internal/pool"
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/rebuild"
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/redact"
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/scenfile"
@@ -58,6 +59,9 @@ type ReadOptions struct {
 	Episode int
 	// Incident takes the worst episode if the log is too long to replay whole, and warns of that.
 	Incident bool
+	// Cluster makes the scenario that of all members whose logs there are, for a replay on several.
+	// Each logged request and stall then names its member, and the first one leads at time 0.
+	Cluster bool
 }
 
 // Validate reports an option that is wrong whatever the log holds.
@@ -147,15 +151,22 @@ func Read(ctx context.Context, paths []string, opts ReadOptions) (*Reading, erro
 	if err := r.addStore(ctx); err != nil {
 		return nil, err
 	}
+	r.addPeers()
 	r.finish(paths[0], opts)
+	if opts.Cluster {
+		pool.Members(r.Scenario)
+	}
 	if err := r.takeEpisode(); err != nil {
 		return nil, err
+	}
+	if opts.Cluster {
+		pool.LeaderFirst(r.Scenario)
 	}
 	if warning := rebuild.Outdated(r.Scenario); warning != "" {
 		r.Warnings = append(r.Warnings, warning)
 	}
 	if r.log != nil {
-		r.Warnings = append(r.Warnings, r.log.Warnings(r.part, r.free() && r.taken == 0)...)
+		r.Warnings = append(r.Warnings, r.log.Warnings(r.part, r.free() && r.taken == 0 && !r.wholeLog())...)
 	}
 	return r, nil
 }
@@ -189,6 +200,21 @@ func (r *Reading) fromLogs(logs *extract.Reader, opts ReadOptions) (err error) {
 	}
 	r.Scenario = r.part.Scenario
 	return nil
+}
+
+// addPeers keeps what the other members logged, unless one member was asked for.
+func (r *Reading) addPeers() {
+	if r.log == nil || r.options.Member != "" && !r.options.Cluster {
+		return
+	}
+	if c := r.log.Cluster(r.part, r.options.Member != ""); r.options.Cluster || c.Logs() > 1 {
+		r.Scenario.Cluster = c
+	}
+}
+
+// wholeLog reports whether the scenario has pooled every member and start that the logs hold.
+func (r *Reading) wholeLog() bool {
+	return r.options.Cluster && r.Scenario.Cluster.Logs() == r.log.Choices()
 }
 
 func (r *Reading) finish(path string, opts ReadOptions) {

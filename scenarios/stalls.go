@@ -20,7 +20,8 @@ func StallAt(at, length time.Duration) Stall { return Stall{T: Seconds(at), Dura
 // FitHolds returns the holds on etcd's syncs that bring back the times that a plan's log shows,
 // in order. Each slow episode is stretched by scale, and 0 means 1. An episode may get several
 // holds that touch: the first lets its sync go and the second catches the next, so they must
-// not be merged. The same plan always gets the same holds.
+// not be merged. The same plan always gets the same holds. For a scenario that was read with
+// [ReadOptions.Cluster], each names its member.
 func FitHolds(p *Plan, scale float64) []Stall {
 	return stalls.Fit(p.Scenario, p.Unfold(), cmp.Or(scale, 1))
 }

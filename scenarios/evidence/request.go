@@ -50,6 +50,8 @@ type Request struct {
 	Op       Op            `json:"op"`
 	Verb     Verb          `json:"verb,omitempty"`
 	Outcome  Outcome       `json:"outcome"`
+	// Member is the number of the one in the scenario's [Cluster] that logged it. 0 is the scenario's own.
+	Member int `json:"member,omitempty"`
 
 	Key Key `json:"key,omitempty"`
 	// Under is the prefix of a key that the log hides, such as a create's collection.

@@ -5,7 +5,7 @@ package evidence
 
 import "github.com/etcdreplay/etcd-replay/internal/units"
 
-// Format is the version of the scenario file that this build writes.
+// Format is the version of the scenario file that this build writes, but see [ClusterFormat].
 const Format = 2
 
 // The programs that a scenario can come from.
@@ -24,7 +24,7 @@ const (
 	DistributionOpenShift = "openshift"
 )
 
-// Scenario is the evidence of one start of one etcd member.
+// Scenario is the evidence of one start of one etcd member, and perhaps of its peers in that time.
 type Scenario struct {
 	Format      int    `json:"format"`
 	Name        string `json:"name"`
@@ -72,6 +72,8 @@ type Scenario struct {
 	Stalls []Stall `json:"stalls,omitempty"`
 	// Episodes are those of the whole cluster in this time, worst first.
 	Episodes []Episode `json:"episodes,omitempty"`
+	// Cluster is nil unless several members' logs were read, or one was read for a replay on a cluster.
+	Cluster *Cluster `json:"cluster,omitempty"`
 
 	Declared *Declared `json:"declared,omitempty"`
 	// Notes say what the reader chose or could not know.
@@ -124,6 +126,8 @@ type ReadRound struct {
 type SlowSync struct {
 	T        units.Seconds `json:"t"`
 	Duration units.Millis  `json:"duration_ms"`
+	// Member is as a [Request]'s.
+	Member int `json:"member,omitempty"`
 }
 
 // File names which of etcd's files a stall is on.

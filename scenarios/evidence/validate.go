@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,7 +71,7 @@ func (s *Scenario) Validate() error {
 		check("marks", i, instant(mark.T))
 	}
 	for i, stall := range s.Stalls {
-		check("stalls", i, instant(stall.T), length(stall.Duration), oneOf(stall.File, FileWAL, FileDB, FileUnsure, ""))
+		check("stalls", i, stall.validate())
 	}
 	for i := range s.Episodes {
 		check("episodes", i, s.Episodes[i].validate())
@@ -78,9 +79,14 @@ func (s *Scenario) Validate() error {
 	if s.Source == SourceDeclared && s.Declared == nil {
 		check("source", -1, errors.New(`the scenario has neither "requests" from a log nor a "declared" section`))
 	}
+	check("cluster", -1, s.validateCluster())
 	check("store", -1, s.Store.Validate())
 	check("declared", -1, s.Declared.Validate())
 	return first
+}
+
+func (s Stall) validate() error {
+	return cmp.Or(instant(s.T), length(s.Duration), oneOf(s.File, FileWAL, FileDB, FileUnsure, ""))
 }
 
 func (r *Request) validate() error {

@@ -23,14 +23,15 @@ func rules() []func(*cluster) []*finding {
 	}
 }
 
-// Find returns the episodes, worst first. Their T counts from 1970. File spells a place's file.
-func Find(witnesses []*Witness, file func(event.Place) string) []evidence.Episode {
+// Find returns the episodes, worst first, and the network's outages. An episode's T counts from 1970. File spells a place's file.
+func Find(witnesses []*Witness, file func(event.Place) string) ([]evidence.Episode, []Outage) {
 	c := newCluster(witnesses)
 	var all []*finding
 	for _, rule := range rules() {
 		all = append(all, c.claim(rule(c))...)
 	}
-	return c.describe(join(all), file)
+	outages := outagesOf(all)
+	return c.describe(join(all), file), outages
 }
 
 // Undiagnosed returns the times of trouble in a scenario that has no episodes: one written by

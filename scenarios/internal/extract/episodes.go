@@ -96,8 +96,9 @@ func (m *member) clues(first *Part) (all []episodes.Clue) {
 	})
 }
 
-// conclude gives each part its episodes. Their stalls must have been found, and nothing cut.
-func (q *inquiry) conclude(r *Reader) {
+// conclude gives each part its episodes, and returns the network's outages. Their stalls must have
+// been found, and nothing cut.
+func (q *inquiry) conclude(r *Reader) []outage {
 	files := shortNames(r.files)
 	witnesses := make([]*episodes.Witness, len(q.heard))
 	for i, t := range slices.Backward(q.heard) {
@@ -110,13 +111,15 @@ func (q *inquiry) conclude(r *Reader) {
 			q.align(t)
 		}
 	}
-	found := episodes.Find(witnesses, func(p event.Place) string { return r.files[p.File] })
+	found, outages := episodes.Find(witnesses, func(p event.Place) string { return r.files[p.File] })
 	for _, e := range found {
 		q.file(e)
 	}
 	for _, t := range q.heard {
 		episodes.DropExplained(t.Scenario)
+		t.part.raft = raftOf(t.Witness)
 	}
+	return q.outages(outages)
 }
 
 // name is the member's --name, or else what tells its log from the others.

@@ -30,16 +30,20 @@ func (l *Log) Others(chosen *Part) []*evidence.Scenario {
 	return all
 }
 
-// Warnings says what a user must know before trusting the chosen part.
-func (l *Log) Warnings(chosen *Part, byDefault bool) []string {
-	var warnings []string
-	open := 0
+// Choices counts the parts that stand by themselves.
+func (l *Log) Choices() (open int) {
 	for _, p := range l.Parts {
 		if !p.Merged {
 			open++
 		}
 	}
-	if open > 1 && byDefault {
+	return open
+}
+
+// Warnings says what a user must know before trusting the chosen part.
+func (l *Log) Warnings(chosen *Part, byDefault bool) []string {
+	var warnings []string
+	if open := l.Choices(); open > 1 && byDefault {
 		warnings = append(warnings, fmt.Sprintf(
 			"the log holds %d members or starts; taking member %s, start %d, which has the most slow requests (choose with --member and --start; 'replay show' lists them)",
 			open, chosen.Member, chosen.Start))

@@ -17,6 +17,9 @@ type Log struct {
 	// Parts are in the order of their members, and then of time.
 	Parts  []*Part
 	strays []string
+	// window is what was kept of each part.
+	window  Window
+	outages []outage
 }
 
 // Part is one start of one member.
@@ -48,6 +51,9 @@ type Part struct {
 	// For each request of a kube-apiserver: whether it timed the storage layer, and whether an
 	// etcd's part accounts for it.
 	stored, matched []bool
+	raft            raft
+	// uncut is Scenario before the window was cut from it, if the member had peers.
+	uncut *evidence.Scenario
 }
 
 // Finish builds the scenarios.
@@ -57,7 +63,7 @@ func (r *Reader) Finish() (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := &Log{Lines: r.tally, strays: r.strays}
+	log := &Log{Lines: r.tally, strays: r.strays, window: r.Window}
 	var parts [2][]*Part
 	var inquiry inquiry
 	titles, requests := map[string]int{}, 0
@@ -122,8 +128,13 @@ func (r *Reader) Finish() (*Log, error) {
 		r.annotate(p, etcds > 0)
 		p.Scenario.Stalls = stalls.Find(p.Scenario)
 	}
-	inquiry.conclude(r)
+	log.outages = inquiry.conclude(r)
 	for _, p := range log.Parts {
+		if s := p.Scenario; s.Source == evidence.SourceEtcd && s.Members > 1 {
+			if p.uncut = s; r.Window.From.Set || r.Window.To.Set {
+				p.uncut = timesOf(s)
+			}
+		}
 		r.Window.Cut(p.Scenario, p.zero)
 	}
 	return log, nil

@@ -82,6 +82,9 @@ func (w Window) Cut(s *evidence.Scenario, zero int64) {
 	if w.To.Set {
 		to = min(to, w.To.on(zero))
 	}
+	if s.Cluster != nil {
+		w.cutCluster(s.Cluster, zero)
+	}
 	outside := func(t units.Seconds) bool { return t < from && from > 0 || t > to }
 	s.Requests = slices.DeleteFunc(s.Requests, func(r evidence.Request) bool { return outside(r.T) })
 	end := to
@@ -107,6 +110,29 @@ func (w Window) Cut(s *evidence.Scenario, zero int64) {
 		shift(s, -from)
 	}
 	s.Notes = append(s.Notes, fmt.Sprintf("Only the time from %.3f s to %.3f s was kept; its start is now time 0.", from.Float(), max(to, from).Float()))
+}
+
+// cutCluster is Cut for what the other members logged, which may go on after the scenario's own log.
+func (w Window) cutCluster(c *evidence.Cluster, zero int64) {
+	from, to := max(w.From.on(zero), 0), units.Seconds(evidence.MaxSpan)
+	if w.To.Set {
+		to = w.To.on(zero)
+	}
+	others := &evidence.Scenario{End: to, Requests: c.Requests, ReadRounds: c.ReadRounds, SlowSyncs: c.SlowSyncs, Stalls: c.Stalls, Episodes: c.Episodes}
+	w.Cut(others, zero)
+	c.Requests, c.ReadRounds, c.SlowSyncs, c.Stalls, c.Episodes = others.Requests, others.ReadRounds, others.SlowSyncs, others.Stalls, others.Episodes
+
+	c.Outages = slices.DeleteFunc(c.Outages, func(o evidence.Outage) bool { return o.T+units.Seconds(o.Duration) <= from || o.T > to })
+	for i, o := range c.Outages {
+		c.Outages[i].T, c.Outages[i].Duration = max(o.T-from, 0), o.Duration-units.Millis(max(from-o.T, 0))
+	}
+	if first := c.LeaderAt(from); first != 0 {
+		later := slices.DeleteFunc(c.Leaders[1:], func(l evidence.Leadership) bool { return l.T <= from || l.T > to })
+		for i := range later {
+			later[i].T -= from
+		}
+		c.Leaders = append([]evidence.Leadership{{Member: first}}, later...)
+	}
 }
 
 // shift moves every time of s.

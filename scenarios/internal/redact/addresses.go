@@ -5,6 +5,7 @@ package redact
 import (
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/etcdreplay/etcd-replay/scenarios/evidence"
@@ -13,6 +14,7 @@ import (
 // Scenarios removes secrets, and maps each address one to one into the documentation ranges.
 // An address gets the same stand-in in all of the scenarios.
 func Scenarios(all ...*evidence.Scenario) {
+	all = withPeers(all)
 	a := addresses{mapped: map[netip.Addr]netip.Addr{}, used: map[netip.Addr]bool{},
 		next4: documentation4.Addr(), next6: documentation6.Addr()}
 	// An address that is already in those ranges stays, so no other may be mapped to it.
@@ -30,6 +32,16 @@ func Scenarios(all ...*evidence.Scenario) {
 	for _, s := range all {
 		rewrite(s, key, text)
 	}
+}
+
+// withPeers adds what the other members of each cluster logged, as a scenario that shares its lists.
+func withPeers(all []*evidence.Scenario) []*evidence.Scenario {
+	for _, s := range all {
+		if c := s.Cluster; c != nil {
+			all = append(slices.Clip(all), &evidence.Scenario{Requests: c.Requests, Episodes: c.Episodes})
+		}
+	}
+	return all
 }
 
 // rewrite passes every key of s through key, and every other text from a log through text.
@@ -63,6 +75,11 @@ func rewrite(s *evidence.Scenario, key, text func(string) string) {
 		e.Member = key(e.Member)
 		for j := range e.Proofs {
 			e.Proofs[j].Subject = key(e.Proofs[j].Subject)
+		}
+	}
+	if c := s.Cluster; c != nil {
+		for i := range c.Members {
+			c.Members[i].Name = key(c.Members[i].Name)
 		}
 	}
 	for i := range s.Marks {

@@ -24,7 +24,7 @@ func Anonymize(all ...*evidence.Scenario) {
 			}
 		}
 	}
-	for _, s := range all {
+	for _, s := range withPeers(all) {
 		// Tuning stays as it is, and so do ports and versions.
 		flags, marks := s.Flags, slices.Clone(s.Marks)
 		others := make([][2]string, len(s.Requests))

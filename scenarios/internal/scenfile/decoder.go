@@ -16,8 +16,8 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios/internal/logfile"
 )
 
-// declaredElement is how a fault of the declared section names its place.
-var declaredElement = regexp.MustCompile(`^(declared\.\w+)\[(\d+)\]`)
+// declaredElement is how a fault of the declared section or of the cluster names its place.
+var declaredElement = regexp.MustCompile(`^((?:declared|cluster)\.\w+)\[(\d+)\]`)
 
 // decoder walks the file beside the types. encoding/json alone would not say where an unknown
 // field is, and would take a misspelt case or the second of two equal fields silently.
@@ -28,6 +28,8 @@ type decoder struct {
 	places   map[string]int64
 	elements map[string][]int64
 	fields   map[reflect.Type]map[string]reflect.StructField
+	// section is the top-level field that is being read.
+	section string
 }
 
 func (d *decoder) errorf(offset int64, format string, args ...any) error {
@@ -90,7 +92,7 @@ func (d *decoder) list(v reflect.Value, name string, depth int) error {
 		if depth == 1 || depth == 2 {
 			list := name
 			if depth == 2 {
-				list = "declared." + name // the only other list at that depth is never at fault
+				list = d.section + "." + name
 			}
 			d.elements[list] = append(d.elements[list], d.next())
 		}
@@ -127,7 +129,7 @@ func (d *decoder) object(v reflect.Value, depth int) error {
 		case slices.Contains(seen, name):
 			return d.errorf(at, "the field %q is given twice", name)
 		case depth == 0:
-			d.places[name] = at
+			d.places[name], d.section = at, name
 		}
 		seen = append(seen, name)
 		if err := d.value(v.FieldByIndex(field.Index), name, depth+1); err != nil {

@@ -69,8 +69,8 @@ func Read(r io.Reader) (*evidence.Scenario, error) {
 		return nil, d.errorf(0, `the field "format" is missing; write "format": %d`, evidence.Format)
 	case err != nil || format < 1:
 		return nil, d.errorf(at, `"format" must be a whole number such as %d, not %.40s`, evidence.Format, header.Format)
-	case format > evidence.Format:
-		return nil, d.errorf(at, "the scenario has format %d, but this replay reads only up to %d; use a newer replay", format, evidence.Format)
+	case format > evidence.ClusterFormat:
+		return nil, d.errorf(at, "the scenario has format %d, but this replay reads only up to %d; use a newer replay", format, evidence.ClusterFormat)
 	}
 
 	s := &evidence.Scenario{}
@@ -90,6 +90,10 @@ func Read(r io.Reader) (*evidence.Scenario, error) {
 	slices.SortStableFunc(s.Marks, func(a, b evidence.Mark) int { return cmp.Compare(a.T, b.T) })
 	slices.SortStableFunc(s.Stalls, func(a, b evidence.Stall) int { return cmp.Compare(a.T, b.T) })
 	slices.SortStableFunc(s.Episodes, func(a, b evidence.Episode) int { return cmp.Compare(a.Number, b.Number) })
+	if c := s.Cluster; c != nil {
+		slices.SortStableFunc(c.Leaders, func(a, b evidence.Leadership) int { return cmp.Compare(a.T, b.T) })
+		slices.SortStableFunc(c.Outages, func(a, b evidence.Outage) int { return cmp.Compare(a.T, b.T) })
+	}
 	return s, nil
 }
 
@@ -110,6 +114,11 @@ func complete(s *evidence.Scenario) {
 		r := &s.Requests[i]
 		r.Outcome = cmp.Or(r.Outcome, evidence.OutcomeOK)
 		s.End = max(s.End, r.T)
+	}
+	if c := s.Cluster; c != nil {
+		for i := range c.Requests {
+			c.Requests[i].Outcome = cmp.Or(c.Requests[i].Outcome, evidence.OutcomeOK)
+		}
 	}
 }
 

@@ -29,33 +29,45 @@ func Write(w io.Writer, s *evidence.Scenario) error {
 		out.Write(bytes.TrimSuffix(text.Bytes(), []byte("\n")))
 	}
 
-	current := *s
-	current.Format = evidence.Format
-	separator := "{\n  "
-	for field, value := range reflect.ValueOf(current).Fields() {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		isList := value.Kind() == reflect.Slice
-		if options == "omitempty" && (value.IsZero() || isList && value.Len() == 0) {
-			continue
-		}
-		put(separator, name)
-		separator = ",\n  "
-		if !isList {
-			if value.Kind() == reflect.Pointer {
-				encoder.SetIndent("  ", "  ")
+	var object func(fields reflect.Value, indent string)
+	object = func(fields reflect.Value, indent string) {
+		separator, inner := "{\n", indent+"  "
+		for field, value := range fields.Fields() {
+			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+			isList := value.Kind() == reflect.Slice
+			if options == "omitempty" && (value.IsZero() || isList && value.Len() == 0) {
+				continue
 			}
-			put(": ", value.Interface())
-			encoder.SetIndent("", "")
-			continue
+			put(separator+inner, name)
+			separator = ",\n"
+			out.WriteString(": ")
+			switch {
+			case isList:
+				before := "[\n"
+				for i := range value.Len() {
+					put(before+inner+"  ", value.Index(i).Addr().Interface())
+					before = ",\n"
+				}
+				out.WriteString("\n" + inner + "]")
+			case field.Type == reflect.TypeFor[*evidence.Cluster]():
+				object(value.Elem(), inner)
+			case value.Kind() == reflect.Pointer:
+				encoder.SetIndent(inner, "  ")
+				put("", value.Interface())
+				encoder.SetIndent("", "")
+			default:
+				put("", value.Interface())
+			}
 		}
-		before := ": [\n    "
-		for i := range value.Len() {
-			put(before, value.Index(i).Addr().Interface())
-			before = ",\n    "
-		}
-		out.WriteString("\n  ]")
+		out.WriteString("\n" + indent + "}")
 	}
-	out.WriteString("\n}\n")
+
+	current := *s
+	if current.Format = evidence.Format; s.Cluster != nil {
+		current.Format = evidence.ClusterFormat
+	}
+	object(reflect.ValueOf(current), "")
+	out.WriteString("\n")
 	if failed != nil {
 		return failed
 	}

@@ -17,6 +17,9 @@ func (s *search) change(now fitted) []hold {
 		at = s.inWindow([]time.Duration{c.at - lead, c.at + c.logged}[s.random.IntN(2)])
 	}
 	file := []evidence.File{evidence.FileWAL, evidence.FileDB, evidence.FileUnsure}[s.random.IntN(3)]
+	if s.felt && file == evidence.FileDB {
+		file = evidence.FileWAL
+	}
 	switch s.random.IntN(10) {
 	case 0, 1: // let go of whatever is held at that instant, once or for a moment
 		holds = release(holds, at, flush*time.Duration(s.random.IntN(2)))

@@ -21,9 +21,11 @@ type episode struct {
 	// ended together. A sync ended at the start of each; the rest is etcd's queue draining.
 	waits    []span
 	releases cover
+	// felt means that other members waited too, which they do only for this one's WAL.
+	felt bool
 }
 
-func newEpisode(stalls []hold, requests []schedule.Request) *episode {
+func newEpisode(stalls []hold, requests []schedule.Request, member int) *episode {
 	e := &episode{span: span{stalls[0].from, stalls[len(stalls)-1].to}, stalls: stalls, requests: requests}
 	var ends []span
 	for _, r := range requests[firstAt(requests, e.from-together):firstAt(requests, e.to)] {
@@ -32,6 +34,7 @@ func newEpisode(stalls []hold, requests []schedule.Request) *episode {
 		}
 		if wait := spanAt(r.Logged.T, r.Logged.Duration); wait.length() >= slow && wait.to <= e.to+together {
 			e.waits, ends = append(e.waits, wait), append(ends, span{wait.to - lead, wait.to})
+			e.felt = e.felt || r.Member != member
 		}
 	}
 	e.releases = union(ends, together)
@@ -71,7 +74,9 @@ func (e *episode) fit(timed cover, threshold time.Duration, budget int) []hold {
 			starts = append(starts, splice(near, guess, span{window.from, reach.to}))
 		}
 		before, _ := within(settled, reach.wider(dbLead+commitInterval).meets)
-		open = append(newSearch(calls, stalls, before, window, timed.touching(reach), threshold).run(starts, budget), later...)
+		search := newSearch(calls, stalls, before, window, timed.touching(reach), threshold)
+		search.felt = e.felt
+		open = append(search.run(starts, budget), later...)
 	}
 	return append(settled, open...)
 }

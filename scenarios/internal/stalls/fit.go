@@ -25,6 +25,14 @@ const (
 // requests go. So for each episode Fit searches for the holds that do best in a model of etcd.
 // A stall that outlasts the log's waits was written by hand, and is held as it stands.
 func Fit(s *evidence.Scenario, requests []schedule.Request, scale float64) []evidence.Stall {
+	if s.Cluster != nil && s.Cluster.Pooled {
+		return fitMembers(s, requests, scale)
+	}
+	return fit(s, requests, scale, 0)
+}
+
+// fit is Fit for the disk of one member, whose number is 0 if the requests name none.
+func fit(s *evidence.Scenario, requests []schedule.Request, scale float64, member int) []evidence.Stall {
 	var all, recovered []hold
 	waited := loggedWaits(s)
 	for _, stall := range s.Stalls {
@@ -37,7 +45,7 @@ func Fit(s *evidence.Scenario, requests []schedule.Request, scale float64) []evi
 	var episodes []*episode
 	searches := 0
 	for _, stalls := range episodesOf(recovered) {
-		e := newEpisode(stalls, requests)
+		e := newEpisode(stalls, requests, member)
 		episodes, searches = append(episodes, e), searches+len(e.windows())
 	}
 	// Syncs that follow each other closely are kept apart: there was a release between.

@@ -40,6 +40,8 @@ type search struct {
 	timed cover
 	// must and may are when each of the two files has to be held, and can be, to agree with stalls.
 	must, may [2]cover
+	// felt is the episode's: no new hold is then on the database alone.
+	felt bool
 	// goodEnough is the cost below which the search stops.
 	goodEnough int
 	model      pipeline

@@ -173,7 +173,9 @@ func (c *Clues) Doubts() []string {
 	if len(c.Logged) < fewRequests {
 		notes = append(notes, fmt.Sprintf("Little is known: the log shows only %d of the requests, and all the rest is assumed.", len(c.Logged)))
 	}
-	if c.Sharers > 1 {
+	if cluster := c.Scenario.Cluster; cluster != nil && cluster.Pooled {
+		notes = append(notes, "Each logged request goes to the member that logged it, and all others take the members in turn.")
+	} else if c.Sharers > 1 {
 		notes = append(notes, fmt.Sprintf("kube-apiserver is taken to have spread its calls over all %d members. The plan sends them all, on all those connections, to one.", c.Sharers))
 	} else if c.Scenario.Members > 1 {
 		notes = append(notes, "The cluster had several members. The plan sends the writes of all of them to one.")

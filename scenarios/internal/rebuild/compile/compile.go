@@ -118,6 +118,9 @@ func number(c *clues.Clues, load draft.Load) *schedule.Plan {
 		if r.Resource == "" || r.Key != "" {
 			r.Resource = c.Keys.Resource(r.Key)
 		}
+		if r.Logged != nil {
+			r.Member = r.Logged.Member
+		}
 		r.Class, r.Conn = classOf(r), conns.of(cmp.Or(client, r.Resource))%draft.MaxConns
 	}
 	p.Requests = make([]schedule.Request, len(load.Requests))
