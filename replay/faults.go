@@ -25,6 +25,14 @@ func (t *Target) faults(plan *scenarios.Plan, speed results.Speed) (results.Faul
 			return f, err
 		}
 		f.Stalls = episodesAtSpeed(holds, speed)
+		if c := pooled(plan); c != nil {
+			for _, o := range c.Outages {
+				span := results.Span{T: units.Seconds(speed.Scale(o.T.Duration())), Duration: o.Duration}
+				if o.T.Duration() <= plan.End {
+					f.Links = append(f.Links, results.LinkFault{Span: span, Member: o.Member, Delay: o.Delay})
+				}
+			}
+		}
 	}
 	for _, stall := range t.Stalls {
 		stall.T = units.Seconds(speed.Scale(stall.T.Duration()))

@@ -55,7 +55,7 @@ func (r *runner) measure(ctx context.Context, generator *load.Generator, recorde
 	stopWatching := host.Watch(run, r.etcd.PIDs(), start, recorder.RecordLook)
 	stopProgress := r.reportProgress(start, generator)
 	sending, stopCheckpoints := r.checkpoints(ctx, generator, recorder)
-	awaitRepeats := r.repeats.Start(sending, r.members[0].PID(), start)
+	awaitRepeats := r.startRepeats(sending, start)
 
 	run.Leases, run.Health, err = generator.Send(sending, start)
 	repeated, repeatErr := awaitRepeats(err != nil)

@@ -37,6 +37,9 @@ func (t *Target) checkMembers(plan *scenarios.Plan) error {
 		return usagef("%s does not show how many members there were: give their number, as in --members 3", plain.Text(plan.Scenario.Name))
 	case size < 1 || size > maxMembers || size%2 == 0:
 		return usagef("a cluster has 1, 3, 5 or 7 members, and not %d", size)
+	case t.LoggedStalls && pooled(plan) != nil && size < len(pooled(plan).Members):
+		return usagef("%s has the stalls of %d members, which %d cannot repeat: give --members logged wherever --stalls logged is",
+			plain.Text(plan.Scenario.Name), len(pooled(plan).Members), size)
 	case len(t.MemberDirs) > 0 && len(t.MemberDirs) != size:
 		return usagef("give --member-dir once for each of the %d members, and not %d times", size, len(t.MemberDirs))
 	case len(t.MemberDirs) > 0 && t.Dir != "":

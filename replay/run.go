@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/etcdreplay/etcd-replay/replay/internal/cast"
 	"github.com/etcdreplay/etcd-replay/replay/internal/cluster"
 	"github.com/etcdreplay/etcd-replay/replay/internal/inject"
 	"github.com/etcdreplay/etcd-replay/replay/internal/load"
@@ -81,7 +82,9 @@ type runner struct {
 	// quorum follows a cluster while the clock runs. It is nil for a lone member.
 	quorum  *quorum.Watcher
 	repeats *repeat.Schedule
-	run     *results.Run
+	// parts says which member plays which logged one.
+	parts cast.Parts
+	run   *results.Run
 }
 
 // member is one etcd of a run, with its disk.
@@ -106,7 +109,8 @@ func (r *runner) replay(ctx context.Context, recorder *results.Recorder) (err er
 
 	first := r.members[0].Server
 	if r.repeats = new(repeat.Schedule); r.opts.LoggedStalls {
-		r.repeats = repeat.Of(r.plan, r.opts.Speed)
+		r.repeats = repeat.Of(r.plan, r.opts.Speed, len(r.members))
+		r.run.Note(r.assumptions()...)
 	}
 	r.run.Note(r.repeats.Findings...)
 	defer r.repeats.Close()
@@ -117,7 +121,7 @@ func (r *runner) replay(ctx context.Context, recorder *results.Recorder) (err er
 		}
 		generator, err = load.Prepare(ctx, load.Config{
 			Plan: r.plan, Speed: r.opts.Speed, Endpoints: r.etcd.Endpoints(), TLS: first.TLS,
-			Timers: r.opts.LeaseTimers, LastStallEnd: r.lastFaultEnd(), Record: func(s results.Sample) { recorder.Record(&s) },
+			Timers: r.opts.LeaseTimers, LastStallEnd: r.lastFaultEnd(), Player: r.parts.Player, Record: func(s results.Sample) { recorder.Record(&s) },
 		}, r.stage)
 		return err
 	})

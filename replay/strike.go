@@ -10,6 +10,7 @@ import (
 
 	"github.com/etcdreplay/etcd-replay/replay/internal/links"
 	"github.com/etcdreplay/etcd-replay/replay/internal/neighbor"
+	"github.com/etcdreplay/etcd-replay/replay/internal/repeat"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 	"github.com/etcdreplay/etcd-replay/scenarios/evidence"
@@ -21,9 +22,16 @@ const castAhead = 50 * time.Millisecond
 // startFaults arms the injectors and the links, and starts the neighbours. stop ends all and notes what they did.
 func (r *runner) startFaults(ctx context.Context, start time.Time) (stop func() error, err error) {
 	ctx, cancel := context.WithCancel(ctx)
+	castCtx, stopCasting := context.WithCancel(ctx)
 	var casting sync.WaitGroup
+	var given []results.LinkFault
 	stop = func() (err error) {
 		defer cancel()
+		stopCasting()
+		casting.Wait()
+		if len(given) == len(r.run.Faults.Links) {
+			r.run.Faults.Links = given
+		}
 		if r.etcd.Links != nil {
 			r.etcd.Links.Disarm()
 		}
@@ -38,23 +46,40 @@ func (r *runner) startFaults(ctx context.Context, start time.Time) (stop func() 
 			err = errors.Join(err, writeErr)
 			return did
 		})
-		cancel()
-		casting.Wait()
 		return err
 	}
 	if err := r.startWriters(ctx, start); err != nil {
 		return nil, errors.Join(err, stop())
 	}
-	byRole := r.armInjectors(start)
-	casting.Go(func() { r.cast(ctx, start, byRole) })
-	if faults := r.run.Faults; r.etcd.Links != nil {
-		distant := 0
-		if faults.On.PeerDelay != evidence.Everyone {
-			distant = membersOf(faults.On.PeerDelay, len(r.members), firstLeader)[0]
-		}
-		r.etcd.Links.Arm(start, links.Faults{Delay: faults.PeerDelay.Duration(), Distant: distant, Timed: faults.Links})
+	faults := &r.run.Faults
+	steady := links.Faults{Delay: faults.PeerDelay.Duration()}
+	if faults.On.PeerDelay != evidence.Everyone {
+		steady.Distant = membersOf(faults.On.PeerDelay, len(r.members), firstLeader)[0]
+	}
+	if r.etcd.Links != nil {
+		r.etcd.Links.Arm(start, steady)
+	}
+	// The logged holds come first among the stalls. Those that name a member follow its role.
+	inScenes, played := 0, faults.LoggedStalls && pooled(r.plan) != nil
+	if played {
+		inScenes = len(faults.Stalls) - len(r.opts.Stalls)
+	}
+	byRole := r.armInjectors(start, faults.Stalls[inScenes:])
+	casting.Go(func() { r.cast(castCtx, start, byRole) })
+	if played {
+		scenes := r.scenes(faults.Stalls[:inScenes])
+		casting.Go(func() { given = r.play(castCtx, start, scenes, steady) })
 	}
 	return stop, nil
+}
+
+// startRepeats sets the log's pauses, defragmentations and compactions going.
+func (r *runner) startRepeats(ctx context.Context, start time.Time) (await func(cutShort bool) ([]results.Finding, error)) {
+	members := make([]repeat.Member, len(r.members))
+	for i, m := range r.members {
+		members[i] = repeat.Member{PID: m.PID(), Endpoint: m.Endpoint}
+	}
+	return r.repeats.Start(ctx, members, &r.parts, start)
 }
 
 // startWriters starts one competing writer on each disk that is to have one.
@@ -76,9 +101,9 @@ func (r *runner) startWriters(ctx context.Context, start time.Time) (err error) 
 }
 
 // armInjectors gives each member the stalls that are known to be its own, and returns the others in order.
-func (r *runner) armInjectors(start time.Time) (byRole []scenarios.Stall) {
+func (r *runner) armInjectors(start time.Time, stalls []scenarios.Stall) (byRole []scenarios.Stall) {
 	own := make([][]scenarios.Stall, len(r.members))
-	for _, stall := range r.run.Faults.Stalls {
+	for _, stall := range stalls {
 		if (stall.On == evidence.Leader || stall.On == evidence.Follower) && r.quorum != nil && stall.T.Duration() > castAhead {
 			byRole = append(byRole, stall)
 			continue

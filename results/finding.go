@@ -58,8 +58,16 @@ const (
 const (
 	FindingDiskAssumed   FindingKind = "disk-assumed"   // Count is of episodes.
 	FindingLeftOut       FindingKind = "left-out"       // Count is of episodes.
+	FindingNotRepeated   FindingKind = "not-repeated"   // Count is of episodes that a cluster leaves out too.
+	FindingLinksRepeated FindingKind = "links-repeated" // Count is of episodes.
 	FindingReadsRepeated FindingKind = "reads-repeated" // Count is of episodes.
 	FindingRepeated      FindingKind = "repeated"       // Count is of strikes; the longest took Time, and Logged in the log.
+)
+
+// The kinds that say what logged stalls on a cluster assume. Count is of members.
+const (
+	FindingUnlogged    FindingKind = "unlogged"
+	FindingEveryMember FindingKind = "every-member"
 )
 
 // Finding is a reason to distrust a run, or something else to know about it.
@@ -123,6 +131,14 @@ func (f Finding) String() string {
 		return fmt.Sprintf("ASSUMED: syncs were held for %s of unknown cause, as if the disk had stalled; the log does not prove that it did", phrase.Counted(f.Count, "episode"))
 	case FindingLeftOut:
 		return fmt.Sprintf("the replay leaves out %s with the cause %s, which it cannot make happen on one member; no sync was held instead", phrase.Counted(f.Count, "episode"), f.Subject)
+	case FindingNotRepeated:
+		return fmt.Sprintf("the replay leaves out %s with the cause %s, which it cannot make happen as it was logged; no sync was held instead", phrase.Counted(f.Count, "episode"), f.Subject)
+	case FindingLinksRepeated:
+		return fmt.Sprintf("links between the members were delayed or cut for %s of the network, and no sync was held instead", phrase.Counted(f.Count, "episode"))
+	case FindingUnlogged:
+		return fmt.Sprintf("ASSUMED: the disk of %s with no log was healthy, and a logged wait was its own member's doing; give every member's log, in one folder", phrase.Counted(f.Count, "member"))
+	case FindingEveryMember:
+		return fmt.Sprintf("ASSUMED: the scenario does not say which of several members was struck, so its stalls and pauses strike all %d at once, as on a disk that they share", f.Count)
 	case FindingReadsRepeated:
 		return fmt.Sprintf("the large reads of %s were sent again, and no sync was held for them", phrase.Counted(f.Count, "episode"))
 	case FindingRepeated:

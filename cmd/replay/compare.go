@@ -47,6 +47,9 @@ beside its competing writer. After Ctrl-C or a kill, --resume finishes the round
 			if opts.Arms, err = arms.arms(); err != nil {
 				return err
 			}
+			for _, arm := range opts.Arms {
+				logs.replayOn(arm.Target)
+			}
 			names = logs.orDefault(names, defaultCompareScenario)
 			if opts.Cases, err = rounds.cases(cmd, con, &logs, names); err != nil {
 				return err

@@ -3,11 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"runtime/debug"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
@@ -90,5 +93,39 @@ func (f *logFlags) load(ctx context.Context, con console, name string) (*scenari
 	if err != nil {
 		return nil, err
 	}
+	if logs := reading.Scenario.Cluster.Logs(); logs > 1 && !f.options.Cluster && !reading.Scenario.Cluster.Pooled {
+		con.notef("warning: this replays one member's log on one member; --members logged replays the logs of all %d on a cluster", logs)
+	}
 	return reading.Scenario, nil
+}
+
+// replayOn has logs read as those of a whole cluster, if any of the targets starts one.
+func (f *logFlags) replayOn(targets ...replay.Target) {
+	for _, t := range targets {
+		f.options.Cluster = f.options.Cluster || t.Members > 1 || t.Members == replay.LoggedMembers || len(t.MemberDirs) > 1
+	}
+}
+
+// loadAll returns a scenario for each name, but only one for the logs of one cluster's members.
+func (f *logFlags) loadAll(ctx context.Context, con console, names []string) (all []*scenarios.Scenario, err error) {
+	f.options.Incident = true
+	// A pipe can be read only once.
+	if f.options.Cluster && len(names) > 1 && !slices.ContainsFunc(names, func(name string) bool {
+		info, err := os.Stat(name)
+		return err != nil || !info.Mode().IsRegular() && !info.IsDir()
+	}) {
+		// What cannot be read together is read apart, which reports its faults.
+		if reading, err := f.readQuietly(ctx, con, names); err == nil && reading.Scenario.Cluster.Logs() == len(names) {
+			warn(con, reading)
+			return []*scenarios.Scenario{reading.Scenario}, nil
+		}
+	}
+	for _, name := range names {
+		scenario, err := f.load(ctx, con, name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, scenario)
+	}
+	return all, nil
 }

@@ -85,6 +85,7 @@ func (f *runFlags) prepare(ctx context.Context, con console, names []string) (re
 	if err != nil {
 		return target, nil, err
 	}
+	f.logs.replayOn(target)
 	plans, err := promptly(ctx, func() ([]*scenarios.Plan, error) { return f.plans(ctx, con, names) })
 	return target, plans, err
 }
@@ -99,12 +100,12 @@ func (f *runFlags) plans(ctx context.Context, con console, names []string) ([]*s
 	if f.speed != results.MaxSpeed {
 		soak = time.Duration(min(float64(soak)*float64(f.speed), 1<<62))
 	}
+	all, err := f.logs.loadAll(ctx, con, expandScenarios(names))
+	if err != nil {
+		return nil, err
+	}
 	var plans []*scenarios.Plan
-	for _, name := range expandScenarios(names) {
-		scenario, err := f.logs.load(ctx, con, name)
-		if err != nil {
-			return nil, err
-		}
+	for _, scenario := range all {
 		plan, err := scenarios.NewPlan(scenario, scenarios.PlanOptions{AnySize: true})
 		if err == nil && soak > 0 {
 			if soak < plan.End {

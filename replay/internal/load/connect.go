@@ -101,6 +101,9 @@ func (g *Generator) clientOf(conn int) int {
 // connOf is where a request is sent.
 func (g *Generator) connOf(ctx context.Context, request *scenarios.Request) *wire.Conn {
 	if member := request.Member; member > 0 && member <= len(g.direct) {
+		if g.config.Player != nil {
+			member = g.config.Player(member)
+		}
 		wire.Asked(ctx, member)
 		return g.direct[member-1]
 	}

@@ -36,7 +36,9 @@ type Config struct {
 	Timers map[string]scenarios.Timers
 	// LastStallEnd keeps the loops going until then, if the plan would end sooner.
 	LastStallEnd time.Duration
-	Record       func(results.Sample)
+	// Player, if set, gives the member that takes the requests of a logged one by now.
+	Player func(logged int) int
+	Record func(results.Sample)
 }
 
 // Generator sends one plan once.

@@ -1,6 +1,6 @@
-// Package repeat makes the causes of a log's episodes happen again to a real etcd, where one
-// member is enough for that: it stops the process, or has it defragment or compact a store of
-// the logged size. The disk's episodes are the injector's, and large reads are in the plan.
+// Package repeat makes the causes of a log's episodes happen again to a real etcd: it stops a
+// member's process, or has it defragment or compact a store of the logged size. The disk's
+// episodes are the injector's, the network's are the links', and large reads are in the plan.
 package repeat
 
 import (
@@ -15,8 +15,10 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
+	"github.com/etcdreplay/etcd-replay/replay/internal/cast"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/scenarios/evidence"
 	"github.com/etcdreplay/etcd-replay/scenarios/schedule"
@@ -35,31 +37,67 @@ type strike struct {
 	evidence.Strike
 	cause evidence.Cause
 	at    time.Duration
+	// member is the logged one that it struck, or 0 for every member.
+	member int
 	// revision is what a compaction compacts to.
 	revision int64
 	took     time.Duration
 }
 
-// Of sorts a plan's episodes by what becomes of them. Speed moves a strike, and never shortens it.
-func Of(plan *schedule.Plan, speed results.Speed) *Schedule {
+// Member is a running etcd.
+type Member struct {
+	PID      int
+	Endpoint string
+}
+
+// Of sorts a plan's episodes by what becomes of them on so many members. Speed moves a strike, and
+// never shortens it.
+func Of(plan *schedule.Plan, speed results.Speed, members int) *Schedule {
 	s, scenario := &Schedule{}, plan.Scenario
+	var outages []evidence.Outage
+	if c := scenario.Cluster; c != nil && c.Pooled {
+		outages = c.Outages
+	}
 	for i := range scenario.Episodes {
-		switch e := &scenario.Episodes[i]; {
+		e := &scenario.Episodes[i]
+		member, known := struck(scenario, e)
+		switch {
 		case e.Cause == evidence.CauseDisk:
 		case e.Cause == evidence.CauseUnknown:
 			if slices.ContainsFunc(scenario.Stalls, func(stall evidence.Stall) bool { return e.Overlaps(stall.T, stall.Duration) }) {
 				s.count(results.FindingDiskAssumed, e.Cause)
 			}
-		case e.Elsewhere && !slices.ContainsFunc(scenario.Requests, func(r evidence.Request) bool { return e.Overlaps(r.T, r.Duration) }):
+		case e.Cause == evidence.CauseNetwork && slices.ContainsFunc(outages, func(o evidence.Outage) bool { return e.Overlaps(o.T, o.Duration) }):
+			s.count(results.FindingLinksRepeated, e.Cause)
+		case !known && !slices.ContainsFunc(scenario.Requests, func(r evidence.Request) bool { return e.Overlaps(r.T, r.Duration) }):
 			// It struck another member, and this one felt nothing.
-		case e.Cause == evidence.CauseLargeRead && !e.Elsewhere:
+		case e.Cause == evidence.CauseLargeRead && known:
 			s.count(results.FindingReadsRepeated, e.Cause)
-		case !s.add(e, plan.End, speed):
+		case s.add(e, member, plan.End, speed):
+		case members > 1:
+			s.count(results.FindingNotRepeated, e.Cause)
+		default:
 			s.count(results.FindingLeftOut, e.Cause)
 		}
 	}
 	slices.SortStableFunc(s.strikes, func(a, b *strike) int { return cmp.Compare(a.at, b.at) })
 	return s
+}
+
+// struck returns the logged member that an episode struck, or 0 if the scenario numbers none.
+// known means that the scenario has that member's log.
+func struck(s *evidence.Scenario, e *evidence.Episode) (member int, known bool) {
+	c := s.Cluster
+	switch {
+	case c == nil || !c.Pooled:
+		return 0, !e.Elsewhere
+	case !e.Elsewhere:
+		return c.Own, true
+	}
+	if i := slices.IndexFunc(c.Members, func(m evidence.Member) bool { return m.Name == e.Member }); i >= 0 {
+		return i + 1, c.Members[i].Logged
+	}
+	return c.Own, false
 }
 
 func (s *Schedule) count(kind results.FindingKind, cause evidence.Cause) {
@@ -71,7 +109,7 @@ func (s *Schedule) count(kind results.FindingKind, cause evidence.Cause) {
 }
 
 // add takes an episode's strikes that fall into the run, and reports whether there were any.
-func (s *Schedule) add(e *evidence.Episode, end time.Duration, speed results.Speed) (added bool) {
+func (s *Schedule) add(e *evidence.Episode, member int, end time.Duration, speed results.Speed) (added bool) {
 	if e.Cause != evidence.CausePaused && e.Cause != evidence.CauseDefrag && e.Cause != evidence.CauseCompaction {
 		return false
 	}
@@ -81,7 +119,7 @@ func (s *Schedule) add(e *evidence.Episode, end time.Duration, speed results.Spe
 			logged.Duration, at = logged.Duration+units.Millis(at), 0
 		}
 		if logged.Duration > 0 && at <= end {
-			s.strikes, added = append(s.strikes, &strike{Strike: logged, cause: e.Cause, at: speed.Scale(at)}), true
+			s.strikes, added = append(s.strikes, &strike{Strike: logged, cause: e.Cause, at: speed.Scale(at), member: member}), true
 		}
 	}
 	return added
@@ -95,9 +133,17 @@ func (s *Schedule) End() (end time.Duration) {
 	return end
 }
 
-// Start sets the strikes going on the etcd with this process ID. Await waits for all of them, or cuts
-// them short, and says how long they took. Either way it leaves the process running.
-func (s *Schedule) Start(ctx context.Context, pid int, start time.Time) (await func(cutShort bool) ([]results.Finding, error)) {
+// Spans are when the strikes are expected to be at work.
+func (s *Schedule) Spans() (spans []cast.Span) {
+	for _, k := range s.strikes {
+		spans = append(spans, cast.Span{From: k.at, To: k.at + k.Duration.Duration()})
+	}
+	return spans
+}
+
+// Start sets the strikes going, each on the member that has its part by then. Await waits for all of
+// them, or cuts them short, and says how long they took. Either way it leaves the processes running.
+func (s *Schedule) Start(ctx context.Context, members []Member, parts *cast.Parts, start time.Time) (await func(cutShort bool) ([]results.Finding, error)) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	errs := make([]error, len(s.strikes))
@@ -107,7 +153,15 @@ func (s *Schedule) Start(ctx context.Context, pid int, start time.Time) (await f
 				return
 			}
 			began := time.Now()
-			if err := s.strike(ctx, k, pid); err != nil && ctx.Err() == nil {
+			victims := members
+			if player := parts.Player(k.member); player > 0 || k.cause == evidence.CauseCompaction {
+				victims = members[max(player-1, 0):][:1] // A compaction reaches the others by itself.
+			}
+			var striking errgroup.Group
+			for _, victim := range victims {
+				striking.Go(func() error { return s.strike(ctx, k, victim) })
+			}
+			if err := striking.Wait(); err != nil && ctx.Err() == nil {
 				errs[i] = fmt.Errorf("cannot repeat the episode (%s) at %v: %w", k.cause, k.at.Round(time.Millisecond), err)
 			}
 			k.took = time.Since(began)
@@ -123,17 +177,17 @@ func (s *Schedule) Start(ctx context.Context, pid int, start time.Time) (await f
 	}
 }
 
-func (s *Schedule) strike(ctx context.Context, k *strike, pid int) (err error) {
+func (s *Schedule) strike(ctx context.Context, k *strike, victim Member) (err error) {
 	switch k.cause {
 	case evidence.CauseDefrag:
-		_, err = s.client.Defragment(ctx, s.client.Endpoints()[0])
+		_, err = s.client.Defragment(ctx, victim.Endpoint)
 	case evidence.CauseCompaction:
 		// The plan's own compaction may just have taken the same history.
 		if _, err = s.client.Compact(ctx, k.revision, clientv3.WithCompactPhysical()); errors.Is(err, rpctypes.ErrCompacted) {
 			err = nil
 		}
 	default:
-		err = pause(ctx, pid, k.Strike)
+		err = pause(ctx, victim.PID, k.Strike)
 	}
 	return err
 }
