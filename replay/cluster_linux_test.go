@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +19,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/scenarios"
 	"github.com/etcdreplay/etcd-replay/scenarios/evidence"
+	"github.com/etcdreplay/etcd-replay/scenarios/schedule"
 )
 
 // steadyPlan writes other keys 40 times a second, under a watch.
@@ -135,6 +138,10 @@ func TestAPeerDelayCostsTheLeaderOneRoundTripAndAFollowerTwo(t *testing.T) {
 
 // signalMembers sends a signal to the run's members of these numbers once its clock has run for a while.
 func signalMembers(opts *replay.Options, signal syscall.Signal, numbers ...int) {
+	signalWhen(func(p replay.Progress) bool { return p.Done > 300*time.Millisecond }, opts, signal, numbers...)
+}
+
+func signalWhen(due func(replay.Progress) bool, opts *replay.Options, signal syscall.Signal, numbers ...int) {
 	send := sync.OnceFunc(func() {
 		lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 		for _, path := range lines {
@@ -148,7 +155,7 @@ func signalMembers(opts *replay.Options, signal syscall.Signal, numbers ...int) 
 		}
 	})
 	opts.Progress = func(p replay.Progress) {
-		if p.Done > 300*time.Millisecond {
+		if due(p) {
 			send()
 		}
 	}
@@ -222,6 +229,85 @@ func TestAClusterThatCannotBeIsRefused(t *testing.T) {
 	} {
 		if err := replay.Prepare(t.Context(), plan, target, nil); !errors.Is(err, replay.ErrUsage) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAMemberThatDiesBeforeTheClockStartsIsNamed(t *testing.T) {
+	t.Parallel()
+	opts, plan := onThree(t, replay.Target{}), steadyPlan(t, 1)
+	signalWhen(func(p replay.Progress) bool { return p.Stage == "connecting" }, &opts, syscall.SIGKILL, 2)
+	run, err := replay.Run(t.Context(), plan, opts)
+	if left, _ := os.ReadDir(opts.Dir); run != nil || err == nil || !strings.HasPrefix(err.Error(), "member-2: etcd died") || len(left) > 0 {
+		t.Errorf("run %v, error %v, left %v", run, err, left)
+	}
+}
+
+func TestClustersRestartOnOneFilledStore(t *testing.T) {
+	t.Parallel()
+	dirs, fills := []string{t.TempDir(), t.TempDir(), t.TempDir()}, 0
+	ctx, release := replay.ShareStores(t.Context())
+	defer release()
+	plan := restartOn(schedule.Group{Count: 500, ValueSize: 1000}, 4<<20)
+	plan.Store.Killed, plan.Scenario.Flags = true, []string{"heartbeat-interval=70", "election-timeout=700"}
+	for _, target := range []replay.Target{{MemberDirs: dirs}, {Dir: dirs[0], EtcdFlags: quickStart()}, {Dir: dirs[1], WALDir: dirs[2], Members: 3, Injector: true}} {
+		run, err := replay.Run(ctx, plan, replay.Options{
+			Target: target, Out: filepath.Join(t.TempDir(), "run"),
+			Progress: func(p replay.Progress) { fills += strings.Count(p.Stage, "its WAL") },
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkStore(t, run)
+		if boot := run.Boot; run.Store.Keys != 500 || run.BootTime <= boot.ElectionWait || len(boot.Timings) < 4 || boot.FileBytes < 4<<20 {
+			t.Errorf("a start of %v on %+v: %+v", run.BootTime.Duration(), run.Store, boot)
+		}
+		if run.Members == 1 {
+			continue
+		}
+		if run.Cluster.AgreedAt != 502 {
+			t.Errorf("%+v", run.Cluster)
+		}
+		for _, name := range []string{"etcd.log", "etcd-2.log", "etcd-3.log"} {
+			// No member may have got its store from another, and each has the logged timers.
+			log, _ := os.ReadFile(filepath.Join(run.Dir, name))
+			for text, want := range map[string]bool{
+				"restarting local member": true, "applying snapshot": false, `"heartbeat-interval":"70ms","election-timeout":"700ms"`: true,
+			} {
+				if strings.Contains(string(log), text) != want {
+					t.Errorf("%s has %s: %v", name, text, !want)
+				}
+			}
+		}
+	}
+	release()
+	for _, dir := range dirs {
+		if left, _ := os.ReadDir(dir); fills != 2 || len(left) > 0 {
+			t.Errorf("the store was filled %d times, and %v is left", fills, left)
+		}
+	}
+}
+
+// It counts what the whole process has, so no other test runs beside it.
+func TestAClusterLeavesNoGoroutineOrDescriptor(t *testing.T) {
+	plan := steadyPlan(t, 1)
+	opts := onThree(t, replay.Target{Injector: true, EtcdFlags: []string{"heartbeat-interval=50", "election-timeout=500"}})
+	opts.Speed = results.MaxSpeed
+	descriptors := func() int {
+		open, _ := os.ReadDir("/proc/self/fd")
+		return len(open)
+	}
+	goroutines := runtime.NumGoroutine()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // A finalizer would close what was forgotten.
+	before := descriptors()
+	if _, err := replay.Run(t.Context(), plan, opts); err != nil {
+		t.Fatal(err)
+	}
+	for began := time.Now(); descriptors() > before || runtime.NumGoroutine() > goroutines; time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > 10*time.Second {
+			stacks := make([]byte, 1<<16)
+			t.Fatalf("descriptors went from %d to %d, and goroutines from %d to %d:\n%s",
+				before, descriptors(), goroutines, runtime.NumGoroutine(), stacks[:runtime.Stack(stacks, true)])
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+
 	"github.com/etcdreplay/etcd-replay/replay/internal/host"
 	"github.com/etcdreplay/etcd-replay/results"
 )
@@ -9,18 +11,33 @@ import (
 // service on that device, or the last of its space. It returns nil if it sees nothing.
 // Run does not ask, since whoever sets a Neighbor has chosen to.
 func NeighborHarm(target Target) (*results.Harm, error) {
-	if !target.DiskLimit.IsZero() {
-		return nil, nil // On a modelled disk the writer writes nothing.
+	size := cmp.Or(len(target.MemberDirs), max(target.Members, 1))
+	if target.Members == LoggedMembers && len(target.MemberDirs) == 0 {
+		size = maxMembers // They share one folder, so too many do no harm.
 	}
-	disk, err := host.Disk(target.dir())
+	for number := 1; number <= size; number++ {
+		disk := target.diskOf(number, size)
+		// On a modelled disk the writer writes nothing.
+		if !disk.limit.IsZero() || !target.On.Neighbor.Includes(number, size, firstLeader) {
+			continue
+		}
+		if harm, err := harmIn(disk.dir, target.Neighbor); harm != nil || err != nil {
+			return harm, err
+		}
+	}
+	return nil, nil
+}
+
+func harmIn(dir string, size int64) (*results.Harm, error) {
+	disk, err := host.Disk(dir)
 	if err != nil {
 		return nil, err
 	}
 	if pid := host.EtcdOn(disk); pid != 0 {
 		return &results.Harm{EtcdPID: pid}, nil
 	}
-	free, total, err := host.Space(target.dir())
-	if needed := harmlessSpace(target.Neighbor, free, total); err == nil && total > 0 && free < needed {
+	free, total, err := host.Space(dir)
+	if needed := harmlessSpace(size, free, total); err == nil && total > 0 && free < needed {
 		return &results.Harm{Free: free, Needed: needed}, nil
 	}
 	return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -123,5 +124,44 @@ func TestAMemberThatCannotStartEndsTheOthers(t *testing.T) {
 	_, err := Start(t.Context(), cfg)
 	if left, _ := os.ReadDir(cfg.Members[0].Dir); err == nil || !strings.HasPrefix(err.Error(), "member-2: ") || len(left) > 0 {
 		t.Errorf("error %v, left %v", err, left)
+	}
+}
+
+func TestMembersAgreeWhileTheStoreGoesOnChanging(t *testing.T) {
+	t.Parallel()
+	c := started(t, three(t))
+	client := c.Conns[0].Client
+	put, err := client.Put(t.Context(), "k", "v")
+	if err == nil {
+		_, err = client.Compact(t.Context(), put.Header.Revision)
+	}
+	if revision, findings := c.Agree(t.Context()); err != nil || revision != put.Header.Revision {
+		t.Fatalf("after a compaction they agreed at %d, with %v; error %v", revision, findings, err)
+	}
+
+	// A member is asked for a revision that has passed, as when a lease has expired since.
+	before, _ := c.digest(t.Context(), 0, put.Header.Revision)
+	first, _ := client.Put(t.Context(), "k", "1")
+	then, _ := c.digest(t.Context(), 0, first.Header.Revision)
+	last, _ := client.Put(t.Context(), "k", "2")
+	if now, err := c.digest(t.Context(), 0, first.Header.Revision); err != nil || now != then || now.hash == before.hash {
+		t.Errorf("the digest went from %v to %v; error %v", then, now, err)
+	}
+	if ahead, err := c.digest(t.Context(), 0, 1000); err != nil || ahead.revision != last.Header.Revision {
+		t.Errorf("a member that is behind gave %v; error %v", ahead, err)
+	}
+
+	interrupted, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, findings := c.Agree(interrupted); len(findings) != 1 || findings[0].Kind != results.FindingEndStateLost {
+		t.Errorf("an interruption is no member's fault: %v", findings)
+	}
+
+	if err := syscall.Kill(c.Members[1].PID(), syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	<-c.Members[1].Exited()
+	if _, err := c.Lead(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "member-2: etcd died") {
+		t.Errorf("got %v", err)
 	}
 }
