@@ -31,7 +31,7 @@ func suite(speed results.Speed) []Case {
 	return []Case{
 		{Name: "gateway-crds", Speed: speed, MostRounds: 17, Primary: "write-p50 allocations cpu-ratio"},
 		// Compaction holds requests up only on a slow disk, so the suite makes one.
-		{Name: "compaction", Speed: 2, SyncDelay: 10 * time.Millisecond, MostRounds: 17, Primary: "write-p90"},
+		{Name: "compaction", SyncDelay: 10 * time.Millisecond, MostRounds: 13, Primary: "write-p90"},
 		{Name: "restart", Speed: 10, MostRounds: 33, Primary: "boot-time db-size"},
 		{Name: "lists", MostRounds: 9, Primary: "allocated-bytes"},
 		{Name: "watch-resume", MostRounds: 17, Primary: "peak-rss retained-heap"},
