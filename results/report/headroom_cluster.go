@@ -70,7 +70,7 @@ func costOf(trial results.Trial) string {
 	case trial.LeaderLost != "":
 		return trial.LeaderLost
 	case trial.Broke != "":
-		return trial.Broke + ", but no leader lost its lease"
+		return trial.Broke + ", though this time no leader lost its lease"
 	}
 	return "nothing failed"
 }
