@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/etcdreplay/etcd-replay/bench"
+	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
 	"github.com/etcdreplay/etcd-replay/results/gate"
 	"github.com/etcdreplay/etcd-replay/results/report"
@@ -69,7 +70,7 @@ func (f *bisectFlags) run(cmd *cobra.Command, con console) (err error) {
 	if _, err := gate.FindMetric(opts.Metric); err != nil && opts.Metric != "" {
 		return exitError{exitUsage, err}
 	}
-	if opts.Cases, opts.Metric, err = f.cases(cmd, con); err != nil {
+	if opts.Cases, opts.Metric, err = f.cases(cmd, con, opts.Target); err != nil {
 		return err
 	}
 	out, release, err := f.out.create()
@@ -93,7 +94,7 @@ func (f *bisectFlags) run(cmd *cobra.Command, con console) (err error) {
 	return err
 }
 
-func (f *bisectFlags) cases(cmd *cobra.Command, con console) (cases []bench.Case, metric string, err error) {
+func (f *bisectFlags) cases(cmd *cobra.Command, con console, target replay.Target) (cases []bench.Case, metric string, err error) {
 	if f.result != "" {
 		c, metric, err := bench.WorstCase(f.result, f.scenario, f.opts.Metric)
 		if len(f.target.syncDelays) > 0 {
@@ -108,7 +109,9 @@ func (f *bisectFlags) cases(cmd *cobra.Command, con console) (cases []bench.Case
 		return cases, f.opts.Metric, err
 	}
 	if cases = slices.DeleteFunc(cases, func(c bench.Case) bool { return c.Name != f.scenario }); len(cases) == 0 {
-		scenario, err := new(logFlags).load(cmd.Context(), con, f.scenario)
+		var logs logFlags
+		logs.replayOn(target)
+		scenario, err := logs.load(cmd.Context(), con, f.scenario)
 		if err != nil {
 			return nil, "", err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -60,6 +61,10 @@ func (f *headroomFlags) run(ctx context.Context, con console, name string) error
 	target, err := f.target.single()
 	if err != nil {
 		return err
+	}
+	// These two start a cluster unasked, so a log is to be read as one's.
+	if f.logs.replayOn(target); slices.Contains(f.only, string(results.StrainPeerDelay)) || slices.Contains(f.only, string(results.StrainSlowMember)) {
+		f.logs.options.Cluster = true
 	}
 	scenario, err := f.out.scenario(con, func() (*scenarios.Scenario, error) { return f.logs.load(ctx, con, name) })
 	if err != nil {
