@@ -238,7 +238,7 @@ func TestRefusals(t *testing.T) {
 		{strings.Replace(log, "revision:68133808; ", "revision:1068133808; ", 1), ":2: the revision jumps"},
 		{strings.Replace(log, `"ts":"2024`, `"ts":"2023`, 1), ":1: with this line's time stamp the log lasts 366 days"},
 		{strings.Replace(sample(t, "etcd37-json"), "value_size:4096", "value_size:4096000000", 1), ":6: a value size"},
-		{"{\n\"format\": 3,\n\"novel\": 1}", ":2: the scenario has format 3"},
+		{"{\n\"format\": 4,\n\"novel\": 1}", ":2: the scenario has format 4"},
 		{"{\"format\": 1,\n\"source\": \"etcd\", \"requests\": [\n{\"op\": \"txn\", \"Key\": \"a\"}]}", `:3: unknown field "Key"`},
 		{"{\"format\": 1,\n\"source\": \"etcd\", \"requests\": [{\"op\": \"txn\"},\n{\"op\": \"get\"}]}", `:3: requests[1]: "get" is none of`},
 		{"{\"format\": 1,\n\"end\": 1,\n\"end\": 2}", `:3: the field "end" is given twice`},
