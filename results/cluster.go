@@ -1,6 +1,9 @@
 package results
 
 import (
+	"cmp"
+	"strconv"
+
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/scenarios/evidence"
 )
@@ -33,6 +36,24 @@ type Member struct {
 	Silent []Span `json:"silent,omitempty"`
 	// Neighbor is the competing writer on its disk, if there was one.
 	Neighbor *Neighbor `json:"neighbor,omitempty"`
+}
+
+// Name is that of the member with a number, which may be one that the run does not talk to.
+func (c *Cluster) Name(number int) string {
+	if number < 1 || number > len(c.Members) {
+		return "an unlisted member"
+	}
+	return cmp.Or(c.Members[number-1].Name, "member "+strconv.Itoa(number))
+}
+
+// LeaderAt is the number of the last member to have won a term by then, or 0.
+func (c *Cluster) LeaderAt(t units.Seconds) (number int) {
+	for i, leader := range c.Leaders {
+		if i == 0 || leader.T <= t {
+			number = leader.Member
+		}
+	}
+	return number
 }
 
 // Span is a time on a run's clock.

@@ -13,8 +13,9 @@ import (
 
 // evidence is what a run stored about its own slowness.
 type evidence struct {
-	run   *results.Run
-	looks []results.Look
+	run     *results.Run
+	members []results.Member
+	looks   []results.Look
 	// syncs[i] is about the syncs under way in looks[i]. It is nil unless they were timed.
 	syncs []syncTally
 	// others[i] is the bytes in looks[i] that were not ours. It is nil unless the disk was watched.
@@ -22,6 +23,8 @@ type evidence struct {
 	// slowSyncs is when a sync over etcd's limit was under way, and late when a slow request was
 	// waiting for the generator.
 	slowSyncs, late spans
+	// slowByMember is slowSyncs for each member alone.
+	slowByMember []spans
 }
 
 type syncTally struct {
@@ -73,6 +76,8 @@ func (e *evidence) during(s span) (first, end int) {
 }
 
 func (e *evidence) readSyncs(stalls *spans) error {
+	e.slowByMember = make([]spans, len(e.members))
+	var anyMember spans
 	for sync, err := range e.run.Syncs() {
 		if err != nil {
 			return err
@@ -90,10 +95,18 @@ func (e *evidence) readSyncs(stalls *spans) error {
 		}
 		if sync.Duration.Duration() > threshold.WALSync {
 			e.slowSyncs.add(s)
+			e.slowByMember[min(max(sync.Member, 1), len(e.members))-1].add(s)
+		}
+		if len(e.members) > 1 {
+			anyMember.add(s)
 		}
 		if sync.Duration.Duration() > threshold.SlowRequest {
 			stalls.add(s)
 		}
+	}
+	// The members sync each write at about one time, which must count once.
+	for i := 0; anyMember != nil && i < len(e.looks); i++ {
+		e.syncs[i].time = anyMember.cover(spanOf(e.looks[i].T, e.looks[i].Duration))
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ type State struct {
 
 // Of reads a stored run.
 func Of(run *results.Run) (*State, error) {
-	e := &evidence{run: run}
+	e := &evidence{run: run, members: members(run)}
 	var err error
 	if e.looks, err = run.Looks(); err != nil {
 		return nil, err
@@ -88,10 +88,10 @@ func (s *State) judge(e *evidence) {
 		s.Disk = Shared
 	}
 	// Not every kernel reports pressure. On two quiet cores, etcd's threads wait about as long as they run.
-	s.CPUShort = run.CPUPressure > threshold.BusyCPU || total.EtcdCPUWait > 3*total.EtcdCPU ||
+	s.CPUShort = run.Remote == nil && run.CPUPressure > threshold.BusyCPU || total.EtcdCPUWait > 3*total.EtcdCPU ||
 		float64(total.Steal+total.Throttled) > withheldShare*float64(total.Duration)
 
-	inSyncs := run.Server.WALSync.Sum + run.Server.Commit.Sum
+	inSyncs := (run.Server.WALSync.Sum + run.Server.Commit.Sum) / units.Millis(len(e.members))
 	if e.syncs != nil {
 		inSyncs = total.Duration - outside
 	}

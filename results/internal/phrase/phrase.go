@@ -42,6 +42,9 @@ func Clock[D ~int64](d D) string {
 	return strconv.FormatFloat(time.Duration(d).Seconds(), 'f', 1, 64) + " s"
 }
 
+// Tenths spells a length of time that is known only to a tenth of a second, and is not 0.
+func Tenths[D ~int64](d D) string { return Clock(max(time.Duration(d), 100*time.Millisecond)) }
+
 // Count groups thousands.
 func Count[N ~int | ~int64](n N) string { return humanize.Comma(int64(n)) }
 

@@ -50,7 +50,7 @@ func newBoot(run *results.Run, scenario *scenarios.Scenario) *Boot {
 		}
 	}
 	b.Steps = append(b.Steps, BootStep{evidence.MarkReady, run.BootTime, reached(logged, evidence.MarkReady)})
-	if limit := run.Faults.DiskLimit; limit.Bandwidth > 0 {
+	if limit := run.Faults.DiskLimit; limit.Bandwidth > 0 && run.Faults.On.DiskLimit.Includes(1, max(run.Members, 1), 1) {
 		bytes := run.Boot.FileBytes
 		if run.WALDisk != nil && run.Store != nil {
 			bytes = run.Store.Bytes

@@ -89,24 +89,9 @@ func (d *Drift) add(s *results.Sample) {
 	}
 }
 
-func (p *Period) add(latency units.Millis) {
-	record(p.histogram, latency)
-	p.Count++
-	p.Max = max(p.Max, latency)
-	if latency > Slow {
-		p.Over100ms++
-	}
-}
+func (p *Period) add(latency units.Millis) { count(&p.Distribution, p.histogram, latency) }
 
-func (p *Period) finish() {
-	percentile := func(percent int64) units.Millis {
-		if p.Count*(100-percent) < 10*100 {
-			return 0
-		}
-		return min(units.Millis(p.histogram.ValueAtPercentile(float64(percent))), p.Max)
-	}
-	p.P50, p.P90, p.P99 = percentile(50), percentile(90), percentile(99)
-}
+func (p *Period) finish() { setPercentiles(&p.Distribution, p.histogram) }
 
 func drifted(before, after units.Millis) bool {
 	return before > 0 && after >= driftFactor*before && after >= before+driftFloor

@@ -24,12 +24,14 @@ type Pair struct {
 	Logged   units.Millis      `json:"logged_ms"`
 	Replayed units.Millis      `json:"replayed_ms,omitempty"`
 	Outcome  scenarios.Outcome `json:"outcome,omitempty"`
+	// Member is the one of a cluster that the replay sent it to.
+	Member int `json:"member,omitempty"`
 }
 
 func newPair(s *results.Sample) Pair {
 	return Pair{
 		T: s.LoggedT, Due: s.T, Op: s.Op, Kind: KindOf(s), Key: s.Key, Guessed: s.Guessed,
-		Logged: s.Logged, Replayed: s.Latency, Outcome: s.Outcome,
+		Logged: s.Logged, Replayed: s.Latency, Outcome: s.Outcome, Member: s.Member,
 	}
 }
 
@@ -91,7 +93,7 @@ func reproduce(r *Run) *Reproduction {
 		if pair.Within() {
 			rep.Within++
 		} else if len(rep.Misses) < maxMisses {
-			rep.Misses = append(rep.Misses, Miss{pair, likelyCause(&pair, &r.Stored.Faults)})
+			rep.Misses = append(rep.Misses, Miss{pair, likelyCause(&pair, r.Stored)})
 		}
 	}
 	if rep.Requests == 0 {

@@ -34,6 +34,8 @@ type Run struct {
 
 	Stands  Stands         `json:"stands"`
 	Machine *machine.State `json:"machine"`
+	// Cluster is nil for a lone member that the run started.
+	Cluster *Cluster `json:"cluster,omitempty"`
 	// Stalls are the longest of the machine's, from the longest down.
 	Stalls []machine.Stall `json:"stalls,omitempty"`
 
@@ -42,7 +44,8 @@ type Run struct {
 	// Latency and the two fields after it are nil at max speed.
 	Latency    map[scenarios.Class]results.Distribution    `json:"latency,omitempty"`
 	Histograms map[scenarios.Class]*hdrhistogram.Histogram `json:"-"`
-	Syncs      []syncs.Row                                 `json:"syncs,omitempty"`
+	// Syncs, in a cluster, has for each kind the member that did worst.
+	Syncs []syncs.Row `json:"syncs,omitempty"`
 	// Writing and Resting are the WAL syncs beside the competing writer, and between its bursts.
 	Writing syncs.Row `json:"-"`
 	Resting syncs.Row `json:"-"`
@@ -98,6 +101,7 @@ func Of(stored *results.Run) (*Run, error) {
 		Load: newLoad(stored.Elapsed), Timeline: newTimeline(stored.Elapsed), Boot: newBoot(stored, scenario),
 	}
 	r.Stands = Stands{Leases: r.Survival.Leases.Judged(), Server: !stored.Void(), Latency: len(stored.Invalid) == 0}
+	r.Cluster = newCluster(r)
 	if r.Machine, err = machine.Of(stored); err != nil {
 		return nil, err
 	}
@@ -163,6 +167,9 @@ func (r *Run) add(s *results.Sample) {
 	}
 	r.Load.add(s)
 	r.Timeline.add(s)
+	if r.Cluster != nil {
+		r.Cluster.add(s)
+	}
 	if survival.Failed(s) && s.Outcome == scenarios.OutcomeError {
 		r.FirstError = cmp.Or(r.FirstError, s.Error)
 	}
@@ -218,6 +225,9 @@ func (r *Run) record(class scenarios.Class, latency units.Millis) {
 
 func (r *Run) finish() {
 	r.Load.finish()
+	if r.Cluster != nil {
+		r.Cluster.finish()
+	}
 	if r.Drift != nil {
 		r.Drift.finish()
 	}
@@ -253,13 +263,4 @@ func kindOfCall(op scenarios.Op, verb scenarios.Verb) Kind {
 		return Write
 	}
 	return Other
-}
-
-func newHistogram(digits int) *hdrhistogram.Histogram {
-	return hdrhistogram.New(int64(time.Microsecond), int64(time.Hour), digits)
-}
-
-// record counts a latency even if it is out of range, where the library would drop it.
-func record(h *hdrhistogram.Histogram, latency units.Millis) {
-	_ = h.RecordValue(min(max(int64(latency), 0), int64(time.Hour)))
 }

@@ -8,11 +8,16 @@ import (
 )
 
 func (r *Run) readSyncs() error {
-	times, err := syncs.Of(r.Stored)
+	members, err := syncs.ByMember(0, r.Stored)
 	if err != nil {
 		return err
 	}
-	r.Syncs = times.Rows()
+	r.Syncs = syncs.Worst(members).Rows()
+	if r.Cluster != nil {
+		for i, m := range r.Cluster.Members {
+			m.Syncs = members[i].Rows()
+		}
+	}
 	if r.Writing, r.Resting, err = syncs.ByNeighbor(r.Stored); err != nil {
 		return err
 	}
@@ -20,7 +25,9 @@ func (r *Run) readSyncs() error {
 		if err != nil {
 			return err
 		}
-		r.Timeline.addSync(s)
+		if r.Timeline.addSync(s); r.Cluster != nil {
+			r.Cluster.addSync(s)
+		}
 	}
 	return nil
 }
@@ -35,7 +42,7 @@ func PooledSyncs(runs []*Run) []syncs.Row {
 	if len(stored) < 2 || slices.ContainsFunc(stored, func(r *results.Run) bool {
 		first, f := stored[0], &r.Faults
 		return r.Void() || r.Speed != 1 || r.SkipsSyncs() || len(f.Stalls) > 0 || f.Repeated || f.SyncDelay > 0 || f.Neighbor != nil ||
-			r.Machine != first.Machine || r.EtcdVersion != first.EtcdVersion || deviceIDs(r) != deviceIDs(first)
+			r.Machine != first.Machine || r.EtcdVersion != first.EtcdVersion || !slices.Equal(deviceIDs(r), deviceIDs(first))
 	}) {
 		return nil
 	}
@@ -43,9 +50,21 @@ func PooledSyncs(runs []*Run) []syncs.Row {
 	return times.Rows()
 }
 
-func deviceIDs(r *results.Run) [2]string {
-	if r.WALDisk == nil {
-		return [2]string{r.Disk.DeviceID}
+// deviceIDs tells one set of disks from another. Those of a user's cluster are known only by its members.
+func deviceIDs(r *results.Run) []string {
+	if r.Remote != nil {
+		return append([]string{r.Remote.ClusterID}, r.Remote.Endpoints...)
 	}
-	return [2]string{r.Disk.DeviceID, r.WALDisk.DeviceID}
+	ids := []string{r.Disk.DeviceID, ""}
+	if r.WALDisk != nil {
+		ids[1] = r.WALDisk.DeviceID
+	}
+	if r.Cluster != nil {
+		for _, m := range r.Cluster.Members {
+			if m.Disk != nil {
+				ids = append(ids, m.Disk.DeviceID)
+			}
+		}
+	}
+	return ids
 }

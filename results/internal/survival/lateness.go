@@ -2,6 +2,7 @@ package survival
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/etcdreplay/etcd-replay/internal/threshold"
 	"github.com/etcdreplay/etcd-replay/internal/units"
@@ -60,7 +61,7 @@ func weighMisses(run *results.Run, holders []results.Lease) [][]*miss {
 			times = []units.Seconds{lease.WorstAt + units.Seconds(lease.Deadline)}
 		}
 		for _, at := range times {
-			m := &miss{at: at, deadline: units.Seconds(lease.Deadline), injectedUntil: injectedUntil(run.Faults.Held, at)}
+			m := &miss{at: at, deadline: units.Seconds(lease.Deadline), injectedUntil: injectedUntil(run, at)}
 			if all[i] = append(all[i], m); matters(run, run.Lateness.Max, lease.Deadline) {
 				open = append(open, m)
 			}
@@ -81,13 +82,16 @@ func weighMisses(run *results.Run, holders []results.Lease) [][]*miss {
 	return all
 }
 
-func injectedUntil(held []scenarios.Stall, at units.Seconds) (until units.Seconds) {
-	for _, hold := range held {
-		if hold.File != scenarios.FileDB && hold.T <= at {
-			until = max(until, hold.T+units.Seconds(hold.Duration))
+// injectedUntil is when a majority was free to write again. A hold on fewer does not stop every write.
+func injectedUntil(run *results.Run, at units.Seconds) units.Seconds {
+	until := make([]units.Seconds, max(run.Members, 1))
+	for _, hold := range run.Faults.Held {
+		if i := max(hold.On.Number(), 1) - 1; i < len(until) && hold.File != scenarios.FileDB && hold.T <= at {
+			until[i] = max(until[i], hold.T+units.Seconds(hold.Duration))
 		}
 	}
-	return until
+	slices.Sort(until)
+	return until[len(until)/2]
 }
 
 func (m *miss) add(s *results.Sample) {

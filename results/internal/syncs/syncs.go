@@ -20,9 +20,11 @@ const (
 
 // Row is the times of one kind of sync, against its limit. With a Count of 0 it is Unclear.
 type Row struct {
-	Name  string       `json:"name"`
-	Count int64        `json:"count"`
-	Mean  units.Millis `json:"mean_ms"`
+	Name string `json:"name"`
+	// Member is the name of the one whose syncs these are, in a cluster.
+	Member string       `json:"member,omitempty"`
+	Count  int64        `json:"count"`
+	Mean   units.Millis `json:"mean_ms"`
 	// Exact is nil if the row comes from etcd's buckets. If it is set, each bracket is one value.
 	Exact *results.Distribution `json:"exact,omitempty"`
 	// P99 is nil with fewer than 10 samples above it.
@@ -34,6 +36,11 @@ type Row struct {
 	Standing  bracket.Standing `json:"standing"`
 }
 
+// IsCommit tells a row of backend commits from one of WAL syncs.
+func (r *Row) IsCommit() bool { return r.Name == commitName }
+
+const commitName = "backend commit"
+
 // Times is the two things that etcd sets a limit for.
 type Times struct{ WAL, Commit Row }
 
@@ -44,46 +51,67 @@ func occurred(rows ...Row) []Row {
 	return slices.DeleteFunc(rows, func(r Row) bool { return r.Count == 0 })
 }
 
-// Of pools the syncs of runs.
+// Of pools the syncs of runs. Members are never pooled, since the quick ones would hide a slow
+// one: of a cluster it gives, for each kind of sync, the member that did worst.
 func Of(runs ...*results.Run) (Times, error) { return Allowing(0, runs...) }
 
 // Allowing is Of with both limits raised by allowance.
 func Allowing(allowance units.Millis, runs ...*results.Run) (Times, error) {
-	walLimit, commitLimit := walLimit+allowance, commitLimit+allowance
-	var wal, commit results.Buckets
-	for _, run := range runs {
-		wal, commit = Pool(wal, run.Server.WALSync), Pool(commit, run.Server.Commit)
+	members, err := ByMember(allowance, runs...)
+	if err != nil {
+		return Times{}, err
 	}
-	t := Times{WAL: bucketRow("WAL sync", wal, walLimit), Commit: bucketRow("backend commit", commit, commitLimit)}
-	if slices.ContainsFunc(runs, func(r *results.Run) bool { return r.SyncTimes == nil }) {
-		return t, nil
-	}
-	times := map[results.SyncKind][]time.Duration{}
-	for _, run := range runs {
-		for s, err := range run.Syncs() {
+	return Worst(members), nil
+}
+
+// ByMember pools the syncs of runs for each member, of which there is at least one.
+func ByMember(allowance units.Millis, runs ...*results.Run) ([]Times, error) {
+	members := gatherBuckets(runs)
+	timed := !slices.ContainsFunc(runs, func(r *results.Run) bool { return r.SyncTimes == nil })
+	for i := 0; timed && i < len(runs); i++ {
+		for s, err := range runs[i].Syncs() {
 			if err != nil {
-				return Times{}, err
+				return nil, err
 			}
-			times[s.Kind] = append(times[s.Kind], s.Duration.Duration())
+			if number := max(s.Member, 1); number <= len(members) {
+				members[number-1].times[s.Kind] = append(members[number-1].times[s.Kind], s.Duration.Duration())
+			}
 		}
 	}
-	t.WAL = exactRow(t.WAL.Name, times[results.WALSync], walLimit)
+	all := make([]Times, len(members))
+	for i, m := range members {
+		all[i] = m.judge(allowance, timed)
+		all[i].WAL.Member, all[i].Commit.Member = m.name, m.name
+	}
+	return all, nil
+}
+
+func (m *member) judge(allowance units.Millis, timed bool) Times {
+	walLimit, commitLimit := walLimit+allowance, commitLimit+allowance
+	t := Times{WAL: bucketRow("WAL sync", m.wal, walLimit), Commit: bucketRow(commitName, m.commit, commitLimit)}
+	if !timed {
+		return t
+	}
+	t.WAL = exactRow(t.WAL.Name, m.times[results.WALSync], walLimit)
 	// The limit is on the whole commit. Its syncs are nearly all of a slow one, but where etcd's
 	// own count shows the limit broken and theirs does not, etcd's stands. Over a model, all that
 	// etcd's adds is this machine's CPU.
-	modelled := slices.ContainsFunc(runs, func(r *results.Run) bool { return !r.Faults.DiskLimit.IsZero() })
-	exact := exactRow(t.Commit.Name, times[results.BackendCommit], commitLimit)
-	if modelled || exact.Standing == bracket.Over || t.Commit.Standing != bracket.Over {
+	exact := exactRow(t.Commit.Name, m.times[results.BackendCommit], commitLimit)
+	if m.modelled || exact.Standing == bracket.Over || t.Commit.Standing != bracket.Over {
 		t.Commit = exact
 	}
-	return t, nil
+	return t
 }
 
 // ByNeighbor splits a run's WAL syncs into those beside the competing writer and those between
-// its bursts. Both are empty if there was no writer.
+// its bursts. Both are empty if there was no writer. In a cluster they are the first member's that had one.
 func ByNeighbor(run *results.Run) (writing, resting Row, err error) {
 	const writingName, restingName = "WAL sync, neighbour writing", "WAL sync, neighbour resting"
-	n := run.Faults.Neighbor
+	n, number := run.Faults.Neighbor, 0
+	if c := run.Cluster; c != nil && n != nil {
+		number = 1 + slices.IndexFunc(c.Members, func(m results.Member) bool { return m.Neighbor != nil })
+		defer func() { writing.Member, resting.Member = c.Name(number), c.Name(number) }()
+	}
 	switch {
 	case n == nil:
 		return Row{}, Row{}, nil
@@ -95,7 +123,7 @@ func ByNeighbor(run *results.Run) (writing, resting Row, err error) {
 		if err != nil {
 			return Row{}, Row{}, err
 		}
-		if s.Kind == results.WALSync {
+		if s.Kind == results.WALSync && s.Member == number {
 			beside := slices.ContainsFunc(n.Bursts, func(b results.Burst) bool {
 				return s.T < b.T+units.Seconds(b.Duration) && b.T < s.T+units.Seconds(s.Duration)
 			})

@@ -49,7 +49,9 @@ func (v *Verdict) sayBoot(r *summary.Run) {
 	default:
 		parts = append(parts, fmt.Sprintf("at this speed the last first list was served %s%s after etcd was ready", atMost(r), phrase.Time(boot.ListsServed)))
 	}
-	if run.Server.PeakRSS > 0 {
+	if run.Server.PeakRSS > 0 && r.Cluster != nil {
+		parts = append(parts, "the largest member's memory peaked at "+phrase.Bytes(run.Server.PeakRSS))
+	} else if run.Server.PeakRSS > 0 {
 		parts = append(parts, "etcd's memory peaked at "+phrase.Bytes(run.Server.PeakRSS))
 	}
 	if len(parts) > 0 {

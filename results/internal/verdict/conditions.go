@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,15 +14,17 @@ import (
 
 // Disturbed says that the run asked for a fault.
 func Disturbed(f *results.Faults) bool {
-	return len(f.Stalls) > 0 || f.Repeated || f.SyncDelay > 0 || f.Neighbor != nil
+	return len(f.Stalls) > 0 || f.Repeated || f.SyncDelay > 0 || f.Neighbor != nil || onLinks(f)
 }
 
 // bit says that a fault took effect. A stall that meets no sync holds nothing.
 func bit(f *results.Faults) bool {
-	return len(f.Held) > 0 || f.Repeated || f.SyncDelay > 0 || f.Neighbor != nil && f.Neighbor.Written > 0
+	return len(f.Held) > 0 || f.Repeated || f.SyncDelay > 0 || f.Neighbor != nil && f.Neighbor.Written > 0 || onLinks(f)
 }
 
-// Faults names what was done to the disk, to follow the word "under".
+func onLinks(f *results.Faults) bool { return f.PeerDelay > 0 || len(f.Links) > 0 }
+
+// Faults names what was done to the disks and links, to follow the word "under".
 func Faults(f *results.Faults) string {
 	var parts []string
 	switch {
@@ -32,22 +35,30 @@ func Faults(f *results.Faults) string {
 		parts = append(parts, "production's stalls")
 	case len(f.Stalls) == 1:
 		stall := f.Stalls[0]
-		parts = append(parts, fmt.Sprintf("a stall of %s on %s at %s", phrase.Time(stall.Duration), File(stall.File), phrase.Time(stall.T)))
+		parts = append(parts, fmt.Sprintf("a stall of %s on %s at %s", phrase.Time(stall.Duration), File(stall.File)+Who("of", stall.On), phrase.Time(stall.T)))
 	default:
-		longest := f.Stalls[0].Duration
+		longest, on := f.Stalls[0].Duration, Who("on", f.Stalls[0].On)
 		for _, stall := range f.Stalls {
-			longest = max(longest, stall.Duration)
+			if longest = max(longest, stall.Duration); stall.On != f.Stalls[0].On {
+				on = ""
+			}
 		}
-		parts = append(parts, phrase.Counted(len(f.Stalls), "stall")+" of up to "+phrase.Time(longest))
+		parts = append(parts, phrase.Counted(len(f.Stalls), "stall")+" of up to "+phrase.Time(longest)+on)
 	}
 	if f.Repeated {
 		parts = append(parts, "production's pauses or upkeep")
 	}
 	if f.SyncDelay > 0 {
-		parts = append(parts, "a delay of "+phrase.Time(f.SyncDelay)+" on every sync")
+		parts = append(parts, "a delay of "+phrase.Time(f.SyncDelay)+" on every sync"+Who("of", f.On.SyncDelay))
 	}
 	if f.Neighbor != nil {
-		parts = append(parts, "a neighbour writing "+phrase.Bytes(f.Neighbor.Size)+" at a time")
+		parts = append(parts, "a neighbour writing "+phrase.Bytes(f.Neighbor.Size)+" at a time"+Who("beside", f.On.Neighbor))
+	}
+	if f.PeerDelay > 0 {
+		parts = append(parts, "a round trip of "+phrase.Time(f.PeerDelay)+cmp.Or(Who("to", f.On.PeerDelay), " between members"))
+	}
+	if len(f.Links) > 0 {
+		parts = append(parts, linkFaults(f))
 	}
 	return phrase.List(parts)
 }
@@ -63,16 +74,25 @@ func File(file scenarios.File) string {
 	return "both files"
 }
 
-func disks(run *results.Run) []*results.Disk {
-	if run.WALDisk != nil {
-		return []*results.Disk{&run.Disk, run.WALDisk}
+// Disks lists the folders under test, each once.
+func Disks(run *results.Run) []*results.Disk {
+	all := []*results.Disk{&run.Disk}
+	if run.Cluster != nil {
+		for _, m := range run.Cluster.Members {
+			if m.Disk != nil && !slices.ContainsFunc(all, func(d *results.Disk) bool { return d.Dir == m.Disk.Dir && d.DeviceID == m.Disk.DeviceID }) {
+				all = append(all, m.Disk)
+			}
+		}
 	}
-	return []*results.Disk{&run.Disk}
+	if run.WALDisk != nil {
+		all = append(all, run.WALDisk)
+	}
+	return all
 }
 
 func alarms(r *summary.Run) []string {
 	var all []string
-	for _, disk := range disks(r.Stored) {
+	for _, disk := range Disks(r.Stored) {
 		if disk.InMemory {
 			all = append(all, fmt.Sprintf("NOT A DISK: %s is in memory (%s), where a sync costs nothing. These figures say nothing about any disk.", disk.Dir, disk.FileSystem))
 		}

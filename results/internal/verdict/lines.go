@@ -92,11 +92,15 @@ func (v *Verdict) sayDisk(r *summary.Run) {
 		return
 	}
 	faults := &r.Stored.Faults
+	worst := ""
+	if r.Cluster != nil && len(r.Cluster.Members) > 1 {
+		worst = ", at the worst member"
+	}
 	// Held syncs say nothing of the disk, and the page has their times.
 	if faults.SyncDelay > 0 {
-		v.say("With the delay: %s.", SyncStandings(r.Syncs))
+		v.say("With the delay%s: %s.", worst, SyncStandings(r.Syncs))
 	} else if len(faults.Held) == 0 && !faults.Repeated {
-		v.say("%s: %s.", DiskName(faults), SyncStandings(r.Syncs))
+		v.say("%s%s: %s.", DiskName(faults), worst, SyncStandings(r.Syncs))
 	}
 	if faults.Neighbor != nil {
 		v.sayNeighbor(r)
@@ -112,11 +116,14 @@ func (v *Verdict) sayNeighbor(r *summary.Run) {
 	if r.Resting.Count > 0 {
 		resting = fmt.Sprintf("; while it rested, %s and %v", phrase.Time(r.Resting.Mean), r.Resting.Slowest)
 	}
-	v.say("While the neighbour wrote, WAL syncs took %s on average and %v at worst%s.", phrase.Time(r.Writing.Mean), r.Writing.Slowest, resting)
+	v.say("While the neighbour wrote, WAL syncs%s took %s on average and %v at worst%s.", whose(&r.Writing), phrase.Time(r.Writing.Mean), r.Writing.Slowest, resting)
 }
 
 // DiskName begins a sentence about a run's syncs.
 func DiskName(f *results.Faults) string {
+	if f.Modelled() && f.On.DiskLimit+f.On.WALDiskLimit != "" {
+		return "Real and modelled disks"
+	}
 	if f.Modelled() {
 		return "Modelled disk"
 	}
@@ -132,15 +139,23 @@ func SyncStandings(rows []syncs.Row) string {
 	return strings.Join(parts, "; ")
 }
 
+// whose follows the name of a row's syncs.
+func whose(s *syncs.Row) string {
+	if s.Member == "" {
+		return ""
+	}
+	return " on " + s.Member
+}
+
 func syncStanding(s *syncs.Row) string {
-	limit := phrase.Time(s.Limit)
+	limit, counted := phrase.Time(s.Limit), phrase.Counted(s.Count, s.Name)+whose(s)
 	switch {
 	case s.P99 == nil:
-		return fmt.Sprintf("%v of %s took over etcd's %s limit", s.OverLimit, phrase.Counted(s.Count, s.Name), limit)
+		return fmt.Sprintf("%v of %s took over etcd's %s limit", s.OverLimit, counted, limit)
 	case s.Standing == bracket.Unclear:
-		return fmt.Sprintf("the p99 of %s is %v, too coarse to judge against etcd's %s limit", phrase.Counted(s.Count, s.Name), s.P99, limit)
+		return fmt.Sprintf("the p99 of %s is %v, too coarse to judge against etcd's %s limit", counted, s.P99, limit)
 	}
-	return fmt.Sprintf("the p99 of %s is %v, %s etcd's %s limit", phrase.Counted(s.Count, s.Name), s.P99, s.Standing, limit)
+	return fmt.Sprintf("the p99 of %s is %v, %s etcd's %s limit", counted, s.P99, s.Standing, limit)
 }
 
 // Drift spells what a soak's writes did.

@@ -23,6 +23,12 @@ func Cause(cause machine.Cause) string {
 		machine.Paused:   "replay or the whole machine was paused",
 		machine.Work:     "etcd was computing",
 		machine.Unknown:  "no sync was that slow",
+
+		machine.Links:     "the links between members were slowed or cut on purpose",
+		machine.NoLeader:  "the cluster had no leader",
+		machine.Silent:    "a member did not answer",
+		machine.Generator: "the load generator was late",
+		machine.Unseen:    "not every member's syncs could be seen",
 	}[cause]
 }
 
@@ -32,7 +38,7 @@ func setting(r *summary.Run) string {
 	switch faults := &r.Stored.Faults; {
 	case Disturbed(faults):
 		return " under " + Faults(faults) + onModel(r.Stored)
-	case len(r.Stalls) > 0 && !r.Stalls[0].Cause.OnDisk():
+	case len(r.Stalls) > 0 && !r.Stalls[0].Cause.OnDisk() && r.Stalls[0].Cause != machine.Unseen:
 		return " while " + Cause(r.Stalls[0].Cause)
 	}
 	return onDisk(r)
@@ -45,10 +51,16 @@ func onDisk(r *summary.Run) string {
 }
 
 func onModel(run *results.Run) (on string) {
-	if !run.Faults.DiskLimit.IsZero() {
+	faults := &run.Faults
+	// The run's own disks are only the first member's.
+	if who := Who("with", faults.On.DiskLimit); who != "" && !faults.DiskLimit.IsZero() {
+		on = who + " on a modelled volume (" + faults.DiskLimit.String() + ")"
+	} else if !faults.DiskLimit.IsZero() {
 		on = " on " + run.Disk.Device
 	}
-	if !run.Faults.WALDiskLimit.IsZero() && run.WALDisk != nil {
+	if who := Who("of", faults.On.WALDiskLimit); who != "" && !faults.WALDiskLimit.IsZero() {
+		on += " with the WAL" + who + " on a modelled volume (" + faults.WALDiskLimit.String() + ")"
+	} else if !faults.WALDiskLimit.IsZero() && run.WALDisk != nil {
 		on += " with the WAL on " + run.WALDisk.Device
 	}
 	return on
@@ -57,12 +69,15 @@ func onModel(run *results.Run) (on string) {
 // sayMachine gives the causes of the stalls that nobody asked for, and what else was going on.
 func (v *Verdict) sayMachine(r *summary.Run) {
 	m := r.Machine
-	if stalls := slices.DeleteFunc(m.Longest(), func(s machine.Stall) bool { return s.Cause == machine.Injected }); len(stalls) > 0 {
+	if stalls := slices.DeleteFunc(m.Longest(), func(s machine.Stall) bool { return s.Cause == machine.Injected || s.Cause == machine.Links }); len(stalls) > 0 {
 		v.say("%s", causes(m, stalls))
 	}
 	if m.Disk == machine.Shared && r.Stored.Faults.Neighbor == nil {
 		v.say("The disk was not idle: others read and wrote at least %s on it, and it was busy for %s of the run.",
 			phrase.Bytes(m.OtherBytes), phrase.Percent(float64(m.Total.DeviceBusy)/float64(m.Total.Duration)))
+	}
+	if m.CPUShort && r.Cluster != nil {
+		v.say("The %d members and the load generator shared this machine's %s, which a real cluster's do not.", r.Cluster.Size, phrase.Counted(r.Stored.Machine.Cores, "core"))
 	}
 	// The run's own warning covers plain competition for the CPU.
 	if m.CPUShort && (!r.Stored.Found(results.FindingBusyCPU) || m.Total.Throttled > 0) {
@@ -74,11 +89,11 @@ func (v *Verdict) sayMachine(r *summary.Run) {
 func causes(m *machine.State, stalls []machine.Stall) string {
 	longest := stalls[0]
 	text := "The longest stall"
-	if m.Count(machine.Injected) > 0 {
+	if m.Count(machine.Injected)+m.Count(machine.Links) > 0 {
 		text += " that was not injected"
 	}
 	text += ", " + phrase.Time(longest.Duration) + " at " + phrase.Clock(longest.T) + ", came while " + Cause(longest.Cause)
-	if !longest.Cause.OnDisk() {
+	if !longest.Cause.OnDisk() && longest.Cause != machine.Unseen {
 		text += ", so it says nothing of the disk"
 	}
 	var counts []string

@@ -60,6 +60,10 @@ func Of(r *summary.Run) Verdict {
 		v.say("The run ended after %s: %s. Nothing here covers the rest.", phrase.Time(r.Stored.Elapsed), strings.TrimSuffix(r.Stored.Partial, "."))
 	}
 	v.Headline = r.Name + ": " + v.Headline
+	if r.Cluster != nil {
+		v.Headline += " " + clusterHeadline(r.Cluster)
+	}
+	v.sayCluster(r)
 	switch v.Status {
 	case Invalid:
 		for _, reason := range r.Stored.Invalid {
@@ -81,7 +85,9 @@ func Of(r *summary.Run) Verdict {
 		}
 		v.sayDisk(r)
 		v.sayMachine(r)
-		if !Disturbed(&r.Stored.Faults) && !r.InCheck {
+		if r.Stored.Remote != nil {
+			v.Advice = "Disks mostly stall when something else writes to them. 'replay check', on a machine like the members', tries that."
+		} else if !Disturbed(&r.Stored.Faults) && !r.InCheck {
 			v.Advice = "Disks mostly stall when something else writes to them. 'replay check' tries that, and says whether the disk is enough" + orLoggedStalls(r) + "."
 		}
 	}
@@ -151,15 +157,19 @@ func headline(r *summary.Run) (Status, string) {
 	case r.Slow > 0:
 		return Slow, slowRequests(r, under)
 	case slowSyncs >= 0 && r.Machine.SyncsCause == machine.CPU:
-		return Slow, r.Syncs[slowSyncs].Name + "s are slower than etcd asks for, but the CPU was short and the disk mostly free."
+		return Slow, r.Syncs[slowSyncs].Name + "s" + whose(&r.Syncs[slowSyncs]) + " are slower than etcd asks for, but the CPU was short and the disk mostly free."
 	case slowSyncs >= 0:
-		return Slow, fmt.Sprintf("%ss are slower than etcd asks for%s.", r.Syncs[slowSyncs].Name, onDisk(r))
+		return Slow, fmt.Sprintf("%ss%s are slower than etcd asks for%s.", r.Syncs[slowSyncs].Name, whose(&r.Syncs[slowSyncs]), onDisk(r))
 	case len(r.Stalls) > 0:
 		return Slow, "no request took over 100 ms, but a sync did" + under + "."
+	case r.Cluster != nil && (r.Cluster.Leaderless > 0 || len(r.Cluster.Elections) > 0):
+		return Slow, "no request took over 100 ms" + under + ", but the leader did not last."
 	}
 	caveat := "; this does not clear it"
 	if r.InCheck {
 		caveat = ""
+	} else if r.Cluster != nil && !run.Faults.Modelled() {
+		caveat = "; this does not clear the members' disks"
 	} else if r.Machine.Disk == machine.Unmeasured && !run.Faults.Modelled() {
 		caveat = "; this does not clear the disk"
 	}

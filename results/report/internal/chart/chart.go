@@ -66,6 +66,8 @@ const (
 	Area
 	// Ribbon fills from Low to Y, with straight edges between the points.
 	Ribbon
+	// Strips fill along X from Low to High, around Y and as thick as the series says.
+	Strips
 )
 
 // Shape tells marks apart without their colour.
@@ -95,11 +97,13 @@ type Series struct {
 	Hollow bool
 	Dashed bool
 	// Keyed puts Shape on a line in the legend, for a line that has marks of its own.
-	Keyed  bool
-	Points []Point
+	Keyed bool
+	// Thickness is that of Strips, in the units of Y.
+	Thickness float64
+	Points    []Point
 }
 
-// Point is a datum. Low and High are for Intervals, Spans, Area and Ribbon.
+// Point is a datum. Low and High are for Intervals, Spans, Area, Ribbon and Strips.
 type Point struct {
 	X, Y, Low, High float64
 	// Note is written beside a mark or a bar.

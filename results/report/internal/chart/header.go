@@ -77,7 +77,7 @@ func drawKey(c draw.Canvas, s *Series, centre vg.Point) {
 		if s.Keyed {
 			s.drawMarks(c, []vg.Point{centre}, markRadius)
 		}
-	case Bars, Area, Ribbon:
+	case Bars, Area, Ribbon, Strips:
 		half.Y = 4.5
 		c.SetColor(s.color())
 		c.Fill(vg.Rectangle{Min: centre.Sub(half), Max: centre.Add(half)}.Path())

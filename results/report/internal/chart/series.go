@@ -63,6 +63,15 @@ func (s *Series) draw(f frame) {
 		for _, p := range at {
 			f.Fill(vg.Rectangle{Min: vg.Point{X: f.Min.X, Y: p.Y - 6}, Max: vg.Point{X: max(p.X, f.Min.X+1), Y: p.Y + 6}}.Path())
 		}
+	case Strips:
+		f.SetColor(s.color())
+		for _, p := range data {
+			// A short one in a long run must still be seen.
+			f.Fill(vg.Rectangle{
+				Min: vg.Point{X: f.x(p.Low), Y: f.y(p.Y - s.Thickness/2)},
+				Max: vg.Point{X: max(f.x(p.High), f.x(p.Low)+1), Y: f.y(p.Y + s.Thickness/2)},
+			}.Path())
+		}
 	case Area, Ribbon:
 		top, floor := at, make([]vg.Point, len(at))
 		for i, p := range data {

@@ -13,6 +13,9 @@ func Syncs(r *summary.Run) *chart.Chart {
 		Name: "syncs", Title: "Every sync over time", Subtitle: "Each dot is one of etcd's waits for the disk, at the time that it began.",
 		X: clock.Axis, Y: latencyAxis("time taken"), Bands: clock.bands(r),
 	}
+	if r.Cluster != nil {
+		c.Subtitle = "Each dot is one member's wait for its disk, at the time that it began. The members' lanes show whose the slow ones were."
+	}
 	points := map[results.SyncKind][]chart.Point{}
 	for _, s := range r.Timeline.Syncs {
 		points[s.Kind] = append(points[s.Kind], chart.Point{X: clock.at(s.T), Y: s.Duration.Float()})

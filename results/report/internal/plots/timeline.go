@@ -53,7 +53,12 @@ func (c clock) bands(r *summary.Run) []chart.Band {
 	if r.Baseline != nil {
 		bands = append(bands, chart.Band{Label: "stall in production", Color: chart.Grey.Tint(0.22), Ranges: c.ranges(r.Scenario.Stalls)})
 	}
-	return append(bands, chart.Band{Label: "syncs held here", Color: chart.Vermilion.Tint(0.18), Ranges: c.ranges(faults.Held)})
+	held := chart.Band{Label: "syncs held here", Color: chart.Vermilion.Tint(0.18), Ranges: c.ranges(faults.Held)}
+	if r.Cluster == nil {
+		return append(bands, held)
+	}
+	held.Label = "syncs held on some member"
+	return append(append(bands, held), c.clusterBands(r)...)
 }
 
 // Timeline plots every request at the time that it was due, with production's slow ones over it.

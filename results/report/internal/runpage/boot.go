@@ -29,15 +29,20 @@ func (s section) boot() {
 		facts = append(facts, [2]string{"First lists", fmt.Sprintf("%s, which took %s in all; the last was served at %s",
 			phrase.Counted(boot.FirstLists, "page"), phrase.Time(boot.ListTime), phrase.Time(boot.ListsServed))})
 	}
-	if run.Server.PeakRSS > 0 {
-		facts = append(facts, [2]string{"Peak memory", phrase.Bytes(run.Server.PeakRSS) + ", from this start to the run's end, with the mapped database"})
+	if name := "Peak memory"; run.Server.PeakRSS > 0 {
+		if s.Cluster != nil {
+			name += " of the largest member"
+		}
+		facts = append(facts, [2]string{name, phrase.Bytes(run.Server.PeakRSS) + ", from this start to the run's end, with the mapped database"})
 	}
 	s.Add(facts)
 	note := "Stalls, delays and the competing writer begin once etcd is ready. The plan sets when each first list leaves."
 	if boot.ElectionWait > 0 {
 		note = "Before the leader is elected lies a random wait, here " + phrase.Time(boot.ElectionWait) + ". " + note
 	}
-	if s.Scenario.Members > 1 && s.Boot.Ready().Production > 0 {
+	if s.Cluster != nil {
+		note += " The members started together, and these times are the first one's."
+	} else if s.Scenario.Members > 1 && s.Boot.Ready().Production > 0 {
 		note += " Production's member also had to wait for the others."
 	}
 	s.Add(doc.Note(note))

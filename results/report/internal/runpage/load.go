@@ -43,8 +43,15 @@ func (s section) load() {
 		caption = fmt.Sprintf("%s of %s landed within 2%% or 3 revisions of where production's did.",
 			phrase.Count(b.OnRevision), phrase.Counted(b.LoggedWrites, "logged write"))
 		if b.OnRevision < b.LoggedWrites && verdict.Disturbed(&s.Stored.Faults) {
-			caption += " A slow disk gets fewer writes, as lease holders wait for one renewal before they send the next."
+			slow := "disk"
+			if s.Cluster != nil {
+				slow = "cluster"
+			}
+			caption += " A slow " + slow + " gets fewer writes, as lease holders wait for one renewal before they send the next."
 		}
+	}
+	if remote := s.Stored.Remote; remote != nil && remote.InUse {
+		caption = "The cluster is in use, so its other clients' writes add revisions too."
 	}
 	s.figure(plots.Revisions(s.Run), caption)
 }

@@ -43,6 +43,11 @@ func causeTable(r *summary.Run) []doc.Block {
 		table.Add(phrase.Clock(stall.T), verdict.Cause(stall.Cause), phrase.Time(stall.Duration), timeOrAbsent(stall.InSyncs), others, timeOrAbsent(stall.CPUWait))
 	}
 	note := "A stall lasts while some request or sync is taking over 100 ms. The disk is blamed only if slow syncs fill half of it."
+	if r.Stored.Remote != nil {
+		note = "A stall lasts while some request is taking over 100 ms. etcd's buckets do not say when a sync was slow, so “syncs were slow” means that some member had one slow enough during the run."
+	} else if r.Cluster != nil {
+		note += " Those are one member's, and the wait for a CPU is the average member's."
+	}
 	if all := len(r.Machine.Stalls); all > len(stalls) {
 		note += " These are the longest " + phrase.Count(len(stalls)) + " of " + phrase.Count(all) + "."
 	}
@@ -51,6 +56,9 @@ func causeTable(r *summary.Run) []doc.Block {
 
 func machineFacts(r *summary.Run) doc.Facts {
 	m, about := r.Machine, r.Stored.Surroundings
+	if r.Stored.Remote != nil {
+		return doc.Facts{{"The members' machines", "not watched"}}
+	}
 	if about == nil || m.Total.Duration == 0 {
 		return doc.Facts{{"Others on the disk", "not measured"}}
 	}
@@ -65,7 +73,11 @@ func machineFacts(r *summary.Run) doc.Facts {
 	if m.Total.IOPressure > 0 {
 		facts = append(facts, [2]string{"I/O pressure", "some task waited for I/O during " + share(m.Total.IOPressure.Float())})
 	}
-	return append(facts, [2]string{"CPU", verdict.CPUWaits(&m.Total)}, [2]string{"cgroup limits", cmp.Or(limits(about), "none seen")})
+	cpu := verdict.CPUWaits(&m.Total)
+	if r.Cluster != nil {
+		cpu = "over all " + phrase.Counted(r.Cluster.Size, "member") + ", " + cpu
+	}
+	return append(facts, [2]string{"CPU", cpu}, [2]string{"cgroup limits", cmp.Or(limits(about), "none seen")})
 }
 
 func limits(about *results.Surroundings) string {

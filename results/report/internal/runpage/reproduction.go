@@ -64,6 +64,9 @@ func scoreVerdict(runs, judged []*summary.Run, total summary.Score) doc.Verdict 
 	if slices.ContainsFunc(judged, func(r *summary.Run) bool { return r.Stored.Faults.Repeated }) {
 		v.Lines[0] = "Pauses, defragmentations or compactions of the log were repeated, and syncs were held where the disk may have been the cause."
 	}
+	if slices.ContainsFunc(judged, func(r *summary.Run) bool { return len(r.Stored.Faults.Links) > 0 }) {
+		v.Lines[0] = "The links between members were delayed or cut, and syncs were held, at the times recovered from the logs. No client's connection was touched."
+	}
 	if total.Share() < goodScore {
 		v.Tone = doc.Warn
 	}
@@ -77,7 +80,7 @@ func scoreVerdict(runs, judged []*summary.Run, total summary.Score) doc.Verdict 
 		case !slices.Contains(judged, r):
 		case r.Stored.Partial != "":
 			v.Tone, v.Lines = doc.Warn, append(v.Lines, r.Name+" counts only up to "+phrase.Clock(r.Stored.Elapsed)+": its run is partial.")
-		case faults.SyncDelay > 0 || faults.Neighbor != nil:
+		case faults.SyncDelay > 0 || faults.Neighbor != nil || faults.PeerDelay > 0:
 			v.Lines = append(v.Lines, r.Name+" ran under more than that: "+verdict.Faults(faults)+".")
 		}
 	}

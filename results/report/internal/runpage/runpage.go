@@ -15,8 +15,22 @@ import (
 	"github.com/etcdreplay/etcd-replay/results/report/internal/doc"
 )
 
-const method = "Latency counts from when a request was due, on the client's clock; a log's times are the server's. " +
-	"The replay runs one etcd member on loopback, so it says nothing of a cluster's network or replication."
+// method says how the runs were made, and so what they cannot show.
+func method(runs []*summary.Run) string {
+	parts := []string{"Latency counts from when a request was due, on the client's clock; a log's times are the server's."}
+	for _, r := range runs {
+		limit := "The replay runs one etcd member on loopback, so it says nothing of a cluster's network or replication."
+		if r.Stored.Remote != nil {
+			limit = "On a cluster that already runs, request times include the network between this machine and the members. Their disks and machines are seen only through their /metrics."
+		} else if r.Cluster != nil {
+			limit = "The members run on one machine and share its CPUs with the load generator. Their links are loopback, with only the faults that were asked for."
+		}
+		if !slices.Contains(parts, limit) {
+			parts = append(parts, limit)
+		}
+	}
+	return strings.Join(parts, " ")
+}
 
 // Page is the whole report.
 func Page(runs []*summary.Run) *doc.Document {
@@ -34,7 +48,7 @@ func Page(runs []*summary.Run) *doc.Document {
 		s := section{Run: r, Document: d, alone: len(runs) == 1}
 		s.all()
 	}
-	d.Add(doc.Note(method))
+	d.Add(doc.Note(method(runs)))
 	return d
 }
 
@@ -48,6 +62,8 @@ func Brief(runs []*summary.Run) *doc.Document {
 		d.Add(doc.Heading(r.Name))
 		d.Add(answer(r, runs)...)
 		d.Add(latencyTable(r)...)
+		d.Add(memberTable(r)...)
+		d.Add(clusterDetails(r)...)
 		details := bootTable(r)
 		if r.Baseline != nil && len(r.Baseline.Tails) > 0 {
 			details = append(details, tailTable(r)...)
@@ -60,7 +76,7 @@ func Brief(runs []*summary.Run) *doc.Document {
 		details = append(details, doc.Text(origins(r)), tested(r), flagTable(r))
 		d.Add(doc.Fold{Summary: "Details, and what was tested", Blocks: details})
 	}
-	d.Add(doc.Note(fewSamples + " " + method))
+	d.Add(doc.Note(fewSamples + " " + method(runs)))
 	return d
 }
 
@@ -70,6 +86,7 @@ func Terminal(runs []*summary.Run) []doc.Block {
 	for _, r := range runs {
 		blocks = append(blocks, answer(r, runs)...)
 		blocks = append(blocks, latencyTable(r)...)
+		blocks = append(blocks, memberTable(r)...)
 	}
 	if slices.ContainsFunc(runs, func(r *summary.Run) bool { return len(r.Latency) > 0 }) {
 		blocks = append(blocks, doc.Note("Times count from when a request was due. "+fewSamples))
@@ -99,8 +116,14 @@ func newDocument(runs []*summary.Run) *doc.Document {
 	var shared []string
 	for _, fact := range []func(*summary.Run) string{
 		func(r *summary.Run) string { return "etcd " + r.Stored.EtcdVersion },
-		func(r *summary.Run) string { return device(&r.Stored.Disk) },
-		func(r *summary.Run) string { return r.Stored.Machine.Host },
+		func(r *summary.Run) string { return members(r.Stored) },
+		func(r *summary.Run) string { return sharedDevice(r.Stored) },
+		func(r *summary.Run) string {
+			if r.Stored.Remote != nil {
+				return "sent from " + r.Stored.Machine.Host
+			}
+			return r.Stored.Machine.Host
+		},
 		func(r *summary.Run) string { return speed(r.Stored) },
 	} {
 		if first := fact(runs[0]); first != "" && !slices.ContainsFunc(runs, func(r *summary.Run) bool { return fact(r) != first }) {
@@ -164,6 +187,7 @@ func (s section) all() {
 	if !s.Stands.Server {
 		s.Add(doc.Callout{Tone: doc.Bad, Text: "This run is invalid. What follows may help to find out why, and supports no conclusion."})
 	}
+	s.cluster()
 	s.boot()
 	s.latency()
 	s.baseline()
@@ -197,6 +221,9 @@ func (s section) figure(c *chart.Chart, caption string) {
 	}
 	if len(verdict.Of(s.Run).Alarms) > 0 {
 		marks = append(marks, "no disk was tested")
+	}
+	if s.Cluster != nil {
+		marks = append(marks, phrase.Counted(s.Cluster.Size, "member"))
 	}
 	if s.Stored.Faults.Modelled() {
 		marks = append(marks, "modelled disk")

@@ -16,8 +16,17 @@ func syncTable(r *summary.Run) []doc.Block {
 	if len(r.Syncs) == 0 {
 		return nil
 	}
-	rows := append(slices.Clone(r.Syncs), r.Writing, r.Resting)
-	table, note := syncRows(rows, r.Stands.Server)
+	rows := slices.Clone(r.Syncs)
+	if r.Cluster != nil {
+		rows = nil
+		for _, m := range r.Cluster.Members {
+			rows = append(rows, m.Syncs...)
+		}
+	}
+	table, note := syncRows(append(rows, r.Writing, r.Resting), r.Stands.Server)
+	if r.Stored.Remote != nil {
+		note += " They are all of a member's syncs while the clock ran, whichever client caused them."
+	}
 	if faults := &r.Stored.Faults; faults.SyncDelay > 0 || len(faults.Held) > 0 {
 		note += " These times include what was injected, so they do not judge the disk."
 	} else if faults.Modelled() {
@@ -43,7 +52,7 @@ func pooledSyncs(runs []*summary.Run, withTable bool) []doc.Block {
 
 func syncRows(rows []syncs.Row, judged bool) (table doc.Table, note string) {
 	note = "etcd asks that 99 in 100 WAL syncs take under 10 ms, and backend commits under 25 ms. "
-	exact := rows[0].Exact != nil
+	exact := slices.ContainsFunc(rows, func(row syncs.Row) bool { return row.Exact != nil })
 	if exact {
 		table.Head = []string{"each one timed", "count", "mean", "p50", "p90"}
 		note += "A commit counts from the start of its first sync to the end of its last. "
@@ -52,14 +61,18 @@ func syncRows(rows []syncs.Row, judged bool) (table doc.Table, note string) {
 		note += "It counts them in buckets that double, so times and counts are ranges. "
 	}
 	table.Head = append(table.Head, "p99", "slowest", "over 100 ms", "p99 limit", "over the limit", "p99 is")
+	ranges := ""
 	for _, row := range rows {
 		if row.Count == 0 {
 			continue
 		}
 		cells := []string{row.Name, phrase.Count(row.Count), phrase.Time(row.Mean)}
+		if row.Member != "" {
+			cells[0] = row.Member + ": " + row.Name
+		}
 		if exact && row.Exact == nil {
 			cells = append(cells, doc.Absent, doc.Absent)
-			note += "The ranges are etcd's own buckets, which also count its work before the syncs. "
+			ranges = "The ranges are etcd's own buckets, which also count its work before the syncs. "
 		} else if exact {
 			cells = append(cells, timeOrAbsent(row.Exact.P50), timeOrAbsent(row.Exact.P90))
 		}
@@ -77,5 +90,5 @@ func syncRows(rows []syncs.Row, judged bool) (table doc.Table, note string) {
 		}
 		table.AddToned(tone, append(cells, p99, row.Slowest.String(), row.Over100ms.String(), phrase.Time(row.Limit), row.OverLimit.String(), standing)...)
 	}
-	return table, note + "A p99 needs 1,000 of them, which --duration gives."
+	return table, note + ranges + "A p99 needs 1,000 of them, which --duration gives."
 }

@@ -40,18 +40,19 @@ func Tested(run *results.Run) doc.Facts {
 		{"Run", known(started(run), phrase.Time(run.Elapsed)+" at "+speed(run), "plan "+run.PlanDigest)},
 		{"Faults", faults(&run.Faults)},
 		{"etcd", known(run.EtcdVersion, run.EtcdBuild, run.EtcdCommit, run.EtcdGoVersion)},
-		{"Disk", disk(&run.Disk)},
 	}
-	if run.WALDisk != nil {
-		facts = append(facts, [2]string{"WAL disk", disk(run.WALDisk)})
+	facts = append(facts, places(run)...)
+	// This machine is the servers' too, unless they were the user's own.
+	own, memory := [3]string{"Machine", "Kernel", "CPU pressure"}, ""
+	if run.Remote != nil {
+		own = [3]string{"Load generator's machine", "Load generator's kernel", "Load generator's CPU pressure"}
 	}
-	memory := ""
 	if machine.MemoryBytes > 0 {
 		memory = phrase.Bytes(machine.MemoryBytes) + " of memory"
 	}
 	facts = append(facts,
-		[2]string{"Machine", known(machine.Host, machine.CPU, phrase.Counted(machine.Cores, "core"), memory)},
-		[2]string{"Kernel", known(machine.OS+" "+machine.Kernel, machine.Arch)},
+		[2]string{own[0], known(machine.Host, machine.CPU, phrase.Counted(machine.Cores, "core"), memory)},
+		[2]string{own[1], known(machine.OS+" "+machine.Kernel, machine.Arch)},
 		[2]string{"Load generator", known("replay "+run.ReplayVersion, machine.GoVersion, phrase.Time(run.ClientCPU)+" of CPU time")})
 	if late := run.Lateness; run.Speed != results.MaxSpeed && late.Count > 0 {
 		var parts []string
@@ -65,9 +66,64 @@ func Tested(run *results.Run) doc.Facts {
 		facts = append(facts, [2]string{"Sent late by", known(parts...)})
 	}
 	if run.CPUPressure > 0 {
-		facts = append(facts, [2]string{"CPU pressure", "some task waited for a CPU during " + phrase.Percent(run.CPUPressure) + " of the run"})
+		facts = append(facts, [2]string{own[2], "some task waited for a CPU during " + phrase.Percent(run.CPUPressure) + " of the run"})
 	}
 	return facts
+}
+
+// places says where the members ran.
+func places(run *results.Run) (facts doc.Facts) {
+	if remote := run.Remote; remote != nil {
+		keys, left := "removed at the end", []string{"every compaction (the plan has " + phrase.Count(remote.CompactionsLeftOut) + ")"}
+		if !remote.Cleaned {
+			keys = "NOT SEEN TO BE REMOVED; this removes them: " + remote.CleanCommand
+		}
+		if remote.BootLeftOut {
+			left = append(left, "etcd's own restart")
+		}
+		return doc.Facts{
+			{"Cluster", known(members(run), "ID "+remote.ClusterID, "at "+phrase.List(remote.Endpoints))},
+			{"Keys", "under " + remote.Prefix + ", " + keys},
+			{"Left out", phrase.List(append(left, "the scenario's etcd flags"))},
+			{"Disks", "not seen"},
+		}
+	}
+	if run.Cluster == nil {
+		facts = doc.Facts{{"Disk", disk(&run.Disk)}}
+	} else {
+		facts = doc.Facts{{"Cluster", members(run) + " on loopback, with peer TLS"}}
+		for i, m := range run.Cluster.Members {
+			if m.Disk != nil {
+				facts = append(facts, [2]string{"Disk of " + run.Cluster.Name(i+1), disk(m.Disk)})
+			}
+		}
+	}
+	if who := verdict.Who("of", run.Faults.On.WALDiskLimit); who != "" && !run.Faults.WALDiskLimit.IsZero() {
+		return append(facts, [2]string{"WAL disk" + who, "a modelled volume (" + run.Faults.WALDiskLimit.String() + ")"})
+	}
+	if run.WALDisk != nil {
+		facts = append(facts, [2]string{"WAL disk", disk(run.WALDisk)})
+	}
+	return facts
+}
+
+// members is empty for a lone one that the run started.
+func members(run *results.Run) string {
+	switch {
+	case run.Remote != nil:
+		return "a running cluster of " + phrase.Count(run.Members)
+	case run.Cluster != nil:
+		return phrase.Counted(run.Members, "member")
+	}
+	return ""
+}
+
+// sharedDevice is empty unless every member is on the same.
+func sharedDevice(run *results.Run) string {
+	if run.Cluster != nil && slices.ContainsFunc(run.Cluster.Members, func(m results.Member) bool { return m.Disk == nil || device(m.Disk) != device(&run.Disk) }) {
+		return ""
+	}
+	return device(&run.Disk)
 }
 
 // known joins the parts that are not empty.
