@@ -22,6 +22,9 @@ func (r *runner) describe(ctx context.Context) (err error) {
 	if s := r.plan.Scenario; s.Modelled() && r.plan.Store != nil {
 		r.run.Note(results.Finding{Kind: results.FindingModelledLoad, Count: int64(r.plan.Store.Nodes), Subject: s.Source})
 	}
+	if r.opts.Remote != nil {
+		return r.describeRemote(ctx)
+	}
 	if r.binary, r.run.EtcdBuild, err = r.opts.prepare(ctx, r.plan, r.stage); err != nil {
 		return err
 	}

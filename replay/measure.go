@@ -38,11 +38,7 @@ func (r *runner) measure(ctx context.Context, generator *load.Generator, recorde
 		return err
 	}
 	run.Store = &results.StoreSize{Keys: before[0].Keys, Bytes: before[0].DBSize}
-	runtime.GC() // The garbage of preparing is not to be collected on the clock.
-	start := time.Now()
-	if r.opts.Speed != results.MaxSpeed {
-		start = start.Add(runUp)
-	}
+	start := r.startTime()
 	stopFollowing := r.followQuorum(statuses, start)
 	stopFaults, err := r.startFaults(ctx, start)
 	if err != nil {
@@ -50,28 +46,18 @@ func (r *runner) measure(ctx context.Context, generator *load.Generator, recorde
 		return err
 	}
 	run.Started, run.ClockStart = start, units.Seconds(start.Sub(r.members[0].Ready))
-	cpuBefore, _ := ownUsage()
-	waitBefore := host.CPUWait()
+	stopClock := r.startClock(start, generator)
 	stopWatching := host.Watch(run, r.etcd.PIDs(), start, recorder.RecordLook)
-	stopProgress := r.reportProgress(start, generator)
 	sending, stopCheckpoints := r.checkpoints(ctx, generator, recorder)
 	awaitRepeats := r.startRepeats(sending, start)
 
 	run.Leases, run.Health, err = generator.Send(sending, start)
 	repeated, repeatErr := awaitRepeats(err != nil)
 
-	elapsed := max(time.Since(start), time.Microsecond)
-	cpuAfter, peak := ownUsage()
-	run.Elapsed, run.ClientCPU, run.ClientPeakRSS = units.Seconds(elapsed), units.Seconds(cpuAfter-cpuBefore), peak
-	run.CPUPressure = min(float64(host.CPUWait()-waitBefore)/float64(elapsed), 1)
-	stopProgress()
+	stopClock()
 	run.Surroundings = stopWatching()
-	generator.CountWatches(run)
 	stopFollowing()
 	statsErr := r.noteServers(ctx, before)
-	if run.CPUPressure > threshold.BusyCPU && r.opts.Speed != results.MaxSpeed {
-		run.Note(results.Finding{Kind: results.FindingBusyCPU, Share: run.CPUPressure})
-	}
 	if err == nil {
 		err = statsErr
 	}
@@ -80,6 +66,33 @@ func (r *runner) measure(ctx context.Context, generator *load.Generator, recorde
 	faultsErr := errors.Join(stopFaults(), repeatErr)
 	// The last checkpoint may wait for the disk, so nothing that is measured comes after it.
 	return errors.Join(cmp.Or(stopCheckpoints(), err), faultsErr)
+}
+
+// startTime returns when the clock is to read 0.
+func (r *runner) startTime() time.Time {
+	runtime.GC() // The garbage of preparing is not to be collected on the clock.
+	if r.opts.Speed == results.MaxSpeed {
+		return time.Now()
+	}
+	return time.Now().Add(runUp)
+}
+
+// startClock shows the run's progress until stop, which notes the load generator's side of it.
+func (r *runner) startClock(start time.Time, generator *load.Generator) (stop func()) {
+	cpuBefore, _ := ownUsage()
+	waitBefore := host.CPUWait()
+	stopProgress := r.reportProgress(start, generator)
+	return func() {
+		run, elapsed := r.run, max(time.Since(start), time.Microsecond)
+		cpuAfter, peak := ownUsage()
+		run.Elapsed, run.ClientCPU, run.ClientPeakRSS = units.Seconds(elapsed), units.Seconds(cpuAfter-cpuBefore), peak
+		run.CPUPressure = min(float64(host.CPUWait()-waitBefore)/float64(elapsed), 1)
+		stopProgress()
+		generator.CountWatches(run)
+		if run.CPUPressure > threshold.BusyCPU && r.opts.Speed != results.MaxSpeed {
+			run.Note(results.Finding{Kind: results.FindingBusyCPU, Share: run.CPUPressure})
+		}
+	}
 }
 
 // stats reads every member's totals at once. Those of a member that gives none are zero, and its error says why.

@@ -13,6 +13,7 @@ import (
 	"github.com/etcdreplay/etcd-replay/replay/internal/load"
 	"github.com/etcdreplay/etcd-replay/replay/internal/neighbor"
 	"github.com/etcdreplay/etcd-replay/replay/internal/quorum"
+	"github.com/etcdreplay/etcd-replay/replay/internal/remote"
 	"github.com/etcdreplay/etcd-replay/replay/internal/repeat"
 	"github.com/etcdreplay/etcd-replay/replay/internal/server"
 	"github.com/etcdreplay/etcd-replay/results"
@@ -26,7 +27,7 @@ func init() { server.BecomeChild() }
 //
 // If ctx is cancelled, etcd or its quorum dies, or opts.Out fills up once the clock is running, Run returns both
 // an error and the stored Run, marked as partial. If it fails sooner, it leaves nothing behind.
-// Either way the etcd and its data are gone when it returns.
+// Either way the etcd and its data are gone when it returns, or on a Remote the run's keys and leases.
 func Run(ctx context.Context, plan *scenarios.Plan, opts Options) (*results.Run, error) {
 	if opts.Speed == 0 {
 		opts.Speed = 1
@@ -36,15 +37,20 @@ func Run(ctx context.Context, plan *scenarios.Plan, opts Options) (*results.Run,
 	}
 	ctx, release := ShareStores(ctx)
 	defer release()
-	r := &runner{plan: plan, opts: opts, stage: stageReporter(opts.Progress)}
+	r := &runner{plan: plan, opts: opts, stage: stageReporter(opts.Progress), repeats: new(repeat.Schedule)}
 	if err := r.describe(ctx); err != nil {
 		return nil, interruptedOr(ctx, err)
+	}
+	play := r.replay
+	if r.remote != nil {
+		defer r.remote.Close()
+		play = r.replayRemote
 	}
 	recorder, err := results.NewRecorder(opts.Out, plan.Scenario)
 	if err != nil {
 		return nil, fmt.Errorf("cannot store the run: %w", err)
 	}
-	err = interruptedOr(ctx, r.replay(ctx, recorder))
+	err = interruptedOr(ctx, play(ctx, recorder))
 	stored := recorder.Close(r.run)
 	if r.run.Started.IsZero() {
 		return nil, errors.Join(err, os.RemoveAll(opts.Out))
@@ -79,6 +85,8 @@ type runner struct {
 	binary  string
 	members []*member
 	etcd    *cluster.Cluster
+	// remote takes the place of binary, members and etcd, on a cluster that already runs.
+	remote *remote.Cluster
 	// quorum follows a cluster while the clock runs. It is nil for a lone member.
 	quorum  *quorum.Watcher
 	repeats *repeat.Schedule
@@ -108,7 +116,7 @@ func (r *runner) replay(ctx context.Context, recorder *results.Recorder) (err er
 	defer cancel()
 
 	first := r.members[0].Server
-	if r.repeats = new(repeat.Schedule); r.opts.LoggedStalls {
+	if r.opts.LoggedStalls {
 		r.repeats = repeat.Of(r.plan, r.opts.Speed, len(r.members))
 		r.run.Note(r.assumptions()...)
 	}

@@ -31,8 +31,15 @@ func (usageError) Is(target error) bool { return target == ErrUsage }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // Prepare checks that the target fits the plan, and builds its etcd if that is not cached.
-// Run does the same; calling Prepare first lets a series of runs fail before its first.
+// On a Remote it checks that the plan may run there. Run does the same; calling Prepare first lets a series of runs fail before its first.
 func Prepare(ctx context.Context, plan *scenarios.Plan, target Target, progress func(Progress)) error {
+	if target.Remote != nil {
+		cluster, _, err := target.admit(ctx, plan, stageReporter(progress))
+		if err == nil {
+			cluster.Close()
+		}
+		return err
+	}
 	_, _, err := target.prepare(ctx, plan, stageReporter(progress))
 	return err
 }
@@ -67,6 +74,12 @@ func (t *Target) prepare(ctx context.Context, plan *scenarios.Plan, stage func(s
 }
 
 func (t *Target) check(plan *scenarios.Plan) error {
+	if err := loops.CheckTimers(plan, t.LeaseTimers); err != nil {
+		return usageError{err}
+	}
+	if t.Remote != nil {
+		return t.checkRemote()
+	}
 	for _, stall := range t.Stalls {
 		if stall.T < 0 || stall.Duration <= 0 {
 			return usagef("a stall starts at 0 or later, and lasts longer than 0")
@@ -85,9 +98,6 @@ func (t *Target) check(plan *scenarios.Plan) error {
 		return usagef("--go cannot change the embedded etcd: add --etcd %s to have that built", EmbeddedVersion())
 	}
 	if err := cmp.Or(t.DiskLimit.Validate(), t.WALDiskLimit.Validate(), builds.CheckGo(t.Go)); err != nil {
-		return usageError{err}
-	}
-	if err := loops.CheckTimers(plan, t.LeaseTimers); err != nil {
 		return usageError{err}
 	}
 	if err := quota.Check(plan, t.EtcdFlags); err != nil {

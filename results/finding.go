@@ -51,6 +51,7 @@ const (
 	FindingBootLeftOut        FindingKind = "boot-left-out"        // Count is of the store's keys.
 	FindingNoMetrics          FindingKind = "no-metrics"           // Subject is the member, and Detail the error.
 	FindingSomeMembers        FindingKind = "some-members"         // Count is of the members that no endpoint names.
+	FindingOtherVersion       FindingKind = "other-version"        // Subject is a member, and Detail its version, which is not the first's.
 	FindingNotCleaned         FindingKind = "not-cleaned"          // Subject is the command, and Detail the error.
 )
 
@@ -158,6 +159,8 @@ func (f Finding) String() string {
 		return "the servers' figures lack " + f.Subject + ", whose /metrics could not be read: " + f.Detail
 	case FindingSomeMembers:
 		return "--endpoints leaves out " + phrase.Counted(f.Count, "member") + ", whose figures, quota and store were not looked at"
+	case FindingOtherVersion:
+		return "the members' versions differ: " + f.Subject + " runs etcd " + f.Detail
 	case FindingNotCleaned:
 		return "keys or leases of this run may be left on the cluster (" + f.Detail + "); to remove them: " + f.Subject
 	case FindingLostCompares:

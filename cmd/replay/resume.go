@@ -170,6 +170,7 @@ func (f *resumableFlags) create(con console) (dir string, release func(), err er
 		}
 	}
 	c := con.command
+	c.Args = withoutSecrets(c.Args)
 	c.Dir, err = os.Getwd()
 	c.Seal = c.seal()
 	for i, s := range f.loaded {

@@ -66,6 +66,7 @@ func needs(what string) cobra.PositionalArgs {
 
 // execute runs one command line and returns its exit code.
 func execute(ctx context.Context, args []string, con console) int {
+	etcdctlVariables()
 	var err error
 	if con.command, err = resolveCommand(args, con); err != nil {
 		con.complain(err)
@@ -93,7 +94,10 @@ Exit codes: 0 done, 1 could not run, 2 wrong usage, 3 failed the gate, 4 the gat
 	root.SetErr(con.err)
 	root.AddCommand(logCommands(con)...)
 	root.AddCommand(compareCommands(con)...)
-	root.AddCommand(newCheckCommand(con), newRunCommand(con), newHeadroomCommand(con), newReportCommand(con), newVersionCommand(con))
+	root.AddCommand(newCheckCommand(con), newRunCommand(con), newHeadroomCommand(con), newReportCommand(con), newCleanCommand(con), newVersionCommand(con))
+	for _, cmd := range root.Commands() {
+		refuseRemote(cmd)
+	}
 	root.Version = buildinfo.Version()
 	root.SetVersionTemplate(versions())
 

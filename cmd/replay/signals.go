@@ -25,6 +25,7 @@ func catchSignals() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() {
 		cancel(signalError{<-caught})
+		close(interrupted)
 		// One Ctrl-C arrives twice under timeout, sudo or make.
 		for first := time.Now(); <-caught != os.Interrupt || time.Since(first) < time.Second; {
 			continue

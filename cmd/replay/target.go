@@ -26,6 +26,7 @@ type targetFlags struct {
 
 	common      replay.Target
 	peerDelayed bool
+	remote      remoteFlags
 }
 
 // syncDelay is one value of --sync-delay.
@@ -54,10 +55,23 @@ func (f *targetFlags) register(flags *pflag.FlagSet) {
 	flags.Func("sync-delay", "add `DURATION` to every sync, for example 10ms", f.addSyncDelay)
 	flags.Func("neighbor", "run the competing writer on the same disk, unpacking `SIZE` at a time, for example 512MB, or 512MB@10MB/s with its writes capped", onMember(&f.common.On.Neighbor, f.setNeighbor))
 	flags.Func("lease-timers", "a leader's timers, as `NAME=LEASE/DEADLINE/RETRY`, for example kube-vip=5/3/1; repeatable", f.addLeaseTimers)
+	f.remote.register(flags)
 }
 
 // single is the target of a command that has only one.
 func (f *targetFlags) single() (replay.Target, error) {
+	target, err := f.local()
+	if err != nil {
+		return target, err
+	}
+	if target.Remote, err = f.remote.cluster(); err == nil && target.Remote == nil {
+		err = f.remote.unused()
+	}
+	return target, err
+}
+
+// local is single without the flags of a cluster that already runs.
+func (f *targetFlags) local() (replay.Target, error) {
 	if max(len(f.dirs), len(f.etcds), len(f.syncDelays)) > 1 {
 		return replay.Target{}, exitf(exitUsage, "--dir, --etcd and --sync-delay are given once here; to set several against each other, use 'replay compare'")
 	}

@@ -21,6 +21,9 @@ import (
 // out and was applied after all, or an expired lease. It is sent again with the revision from
 // its else branch, as kube-apiserver does.
 func (g *Generator) call(ctx context.Context, request *scenarios.Request, due, deadline time.Duration) (time.Duration, bool) {
+	if request.Op == scenarios.OpCompact && g.guest() {
+		return due, true
+	}
 	const retries = 3
 	ended, outcome := g.callOnce(ctx, request, due, deadline)
 	for try := 0; outcome == scenarios.OutcomeConflict && request.Op == scenarios.OpTxn && !request.Lose; try++ {

@@ -63,7 +63,7 @@ func (g *Generator) connect(ctx context.Context) error {
 // dial returns a connection once each of its endpoints has answered on it.
 func (g *Generator) dial(ctx context.Context, endpoints []string, narrow bool) (*wire.Conn, error) {
 	// The server's own limit decides what is too large.
-	conn, err := wire.Dial(wire.Config{Endpoints: endpoints, TLS: g.config.TLS, MaxSend: g.values.longest + 16<<20, Narrow: narrow})
+	conn, err := wire.Dial(wire.Config{Endpoints: endpoints, TLS: g.config.TLS, MaxSend: g.values.longest + 16<<20, Narrow: narrow, Options: g.config.Fence})
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to etcd: %w", err)
 	}

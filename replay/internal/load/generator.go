@@ -14,6 +14,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 
 	"github.com/etcdreplay/etcd-replay/replay/internal/loops"
 	"github.com/etcdreplay/etcd-replay/replay/internal/store"
@@ -32,6 +33,9 @@ type Config struct {
 	// Endpoints are the members, in order.
 	Endpoints []string
 	TLS       *tls.Config
+	// Fence confines every connection to a cluster that is not the run's own. The plan's compactions are
+	// then left out, and others may write and compact.
+	Fence []grpc.DialOption
 	// Timers replaces the assumed timers of the leaders that it names.
 	Timers map[string]scenarios.Timers
 	// LastStallEnd keeps the loops going until then, if the plan would end sooner.
@@ -98,6 +102,11 @@ func Prepare(ctx context.Context, config Config, progress func(stage string)) (*
 	g.values = newValues(plan)
 	progress("connecting")
 	err := g.connect(ctx)
+	if err == nil && g.guest() {
+		// The run counts its revisions as on an empty store, and no watch goes back into the others' history.
+		g.sharedRevisions.Store(1 - g.revision.Load())
+		g.compacted.Store(g.revision.Load())
+	}
 	if err == nil {
 		err = g.preload(ctx, progress)
 	}
@@ -164,6 +173,9 @@ func (g *Generator) Close() {
 		}
 	}
 }
+
+// guest reports whether the cluster is somebody else's.
+func (g *Generator) guest() bool { return g.config.Fence != nil }
 
 func (g *Generator) now() time.Duration { return time.Since(g.start) }
 

@@ -36,6 +36,9 @@ func (g *Generator) preload(ctx context.Context, progress func(stage string)) er
 	interrupted := ctx.Err
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(256)
+	if g.guest() {
+		group.SetLimit(32) // Others' writes queue behind these.
+	}
 	var reported time.Time
 	for version, sent := 1, 0; len(left) > 0 && ctx.Err() == nil; version++ {
 		keys := left

@@ -91,7 +91,12 @@ func (w *watches) open(ctx context.Context, request *scenarios.Request) error {
 		w.pause(request.Lag)
 	}
 	sent.Ended = func(err error) {
-		if (request.Lag > 0 || request.Pinned) && errors.Is(err, rpctypes.ErrCompacted) && sent.From < w.g.compacted.Load() {
+		if w.g.guest() && errors.Is(err, rpctypes.ErrCompacted) {
+			// The cluster's own compactions come when they please, and may be ahead of all that the run has seen.
+			raise(&w.g.compacted, sent.Compacted)
+			w.g.sawRevision(sent.Compacted)
+			w.overtaken(account, *request)
+		} else if (request.Lag > 0 || request.Pinned) && errors.Is(err, rpctypes.ErrCompacted) && sent.From < w.g.compacted.Load() {
 			w.overtaken(account, *request)
 		} else {
 			w.broke(account, err)

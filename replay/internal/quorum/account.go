@@ -22,6 +22,8 @@ type Status struct {
 type Account struct {
 	// ElectionTimeout is the members'. They wait for a leader for up to twice as long.
 	ElectionTimeout time.Duration
+	// Unseen counts the cluster's members that are not looked at.
+	Unseen int
 
 	cluster results.Cluster
 	last    time.Duration
@@ -58,6 +60,12 @@ func (a *Account) Add(now time.Duration, members []Status) {
 
 func (a *Account) followLeader(now time.Duration, members []Status) {
 	leader, found := agreedLeader(members)
+	if a.Unseen > 0 {
+		// The unseen may be the rest of any leader's majority, so only the members that deny one count against it.
+		if leader, found = newestLeader(members); !found && !slices.ContainsFunc(members, func(m Status) bool { return !m.Silent }) {
+			return
+		}
+	}
 	if !found {
 		a.cluster.Leaderless = extended(a.cluster.Leaderless, a.last, now)
 		return
@@ -89,6 +97,16 @@ func agreedLeader(members []Status) (Status, bool) {
 		}
 	}
 	return Status{}, false
+}
+
+// newestLeader returns the status of the member that follows a leader in the highest term.
+func newestLeader(members []Status) (newest Status, found bool) {
+	for _, m := range members {
+		if !m.Silent && m.Leader != 0 && m.Term >= newest.Term {
+			newest, found = m, true
+		}
+	}
+	return newest, found
 }
 
 func (a *Account) followCommits(now time.Duration, members []Status) {

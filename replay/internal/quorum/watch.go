@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
 	"github.com/etcdreplay/etcd-replay/replay/internal/wire"
 	"github.com/etcdreplay/etcd-replay/results"
 )
@@ -27,7 +29,12 @@ type Watcher struct {
 // Watch follows the members, each on its own connection, on a clock that reads 0 at start.
 // first is what they answered just before.
 func Watch(members []*wire.Conn, first []Status, start time.Time, electionTimeout time.Duration) *Watcher {
-	w := &Watcher{account: Account{ElectionTimeout: electionTimeout}, latest: slices.Clone(first), heard: slices.Repeat([]time.Time{start}, len(members))}
+	return WatchSome(members, len(members), first, start, electionTimeout)
+}
+
+// WatchSome is Watch for members of a cluster of the given size.
+func WatchSome(members []*wire.Conn, size int, first []Status, start time.Time, electionTimeout time.Duration) *Watcher {
+	w := &Watcher{account: Account{ElectionTimeout: electionTimeout, Unseen: size - len(members)}, latest: slices.Clone(first), heard: slices.Repeat([]time.Time{start}, len(members))}
 	w.account.Add(0, first)
 	ctx, stop := context.WithCancel(context.Background())
 	w.stop = stop
@@ -77,7 +84,12 @@ func Ask(ctx context.Context, member *wire.Conn) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	return Status{ID: reply.Header.MemberId, Leader: reply.Leader, Term: reply.RaftTerm, Committed: reply.RaftIndex, Applied: reply.RaftAppliedIndex}, nil
+	return StatusOf(reply), nil
+}
+
+// StatusOf is what matters here of a member's answer.
+func StatusOf(reply *pb.StatusResponse) Status {
+	return Status{ID: reply.GetHeader().GetMemberId(), Leader: reply.Leader, Term: reply.RaftTerm, Committed: reply.RaftIndex, Applied: reply.RaftAppliedIndex}
 }
 
 // Leader is [Account.Leader].

@@ -2,7 +2,9 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"slices"
@@ -17,9 +19,28 @@ import (
 
 // Stats returns etcd's totals since it started.
 func (s *Server) Stats(ctx context.Context) (results.ServerStats, error) {
-	families, err := s.metrics(ctx)
+	metrics, err := ReadMetrics(ctx, s.http, s.Endpoint)
 	if err != nil {
 		return results.ServerStats{}, fmt.Errorf("reading etcd's metrics: %w", err)
+	}
+	addKernelStats(&metrics.ServerStats, s.pid)
+	return metrics.ServerStats, nil
+}
+
+// Metrics is what an etcd's /metrics page says. What it lacks is zero.
+type Metrics struct {
+	results.ServerStats
+	Quota     int64
+	GoVersion string
+	// Started, in whole seconds, tells one process from the next.
+	Started int64
+}
+
+// ReadMetrics reads the page of any etcd.
+func ReadMetrics(ctx context.Context, transport http.RoundTripper, endpoint string) (Metrics, error) {
+	families, err := readFamilies(ctx, transport, endpoint)
+	if err != nil {
+		return Metrics{}, err
 	}
 	metric := func(name string) *dto.Metric {
 		if all := families[name].GetMetric(); len(all) > 0 {
@@ -36,8 +57,18 @@ func (s *Server) Stats(ctx context.Context) (results.ServerStats, error) {
 		Keys:           int64(metric("etcd_debugging_mvcc_keys_total").GetGauge().GetValue()),
 		DBSize:         int64(metric("etcd_mvcc_db_total_size_in_bytes").GetGauge().GetValue()),
 	}
-	addKernelStats(&stats, s.pid)
-	return stats, nil
+	if len(stats.WALSync.Bounds) == 0 {
+		return Metrics{}, errors.New("the page has none of etcd's sync times")
+	}
+	metrics := Metrics{
+		ServerStats: stats,
+		Quota:       int64(metric("etcd_server_quota_backend_bytes").GetGauge().GetValue()),
+		Started:     int64(metric("process_start_time_seconds").GetGauge().GetValue()),
+	}
+	if labels := metric("go_info").GetLabel(); len(labels) > 0 {
+		metrics.GoVersion = labels[0].GetValue()
+	}
+	return metrics, nil
 }
 
 // Since returns what happened between two calls of Stats. Sizes are the later ones.
@@ -102,22 +133,27 @@ func buckets(h *dto.Histogram) results.Buckets {
 	return b
 }
 
-func (s *Server) metrics(ctx context.Context) (map[string]*dto.MetricFamily, error) {
-	response, err := s.get(ctx, "/metrics")
+func readFamilies(ctx context.Context, transport http.RoundTripper, endpoint string) (map[string]*dto.MetricFamily, error) {
+	const mostBytes = 32 << 20
+	response, err := get(ctx, transport, endpoint, "/metrics")
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	return parser.TextToMetricFamilies(response.Body)
+	return parser.TextToMetricFamilies(io.LimitReader(response.Body, mostBytes))
 }
 
 func (s *Server) get(ctx context.Context, path string) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.Endpoint+path, nil)
+	return get(ctx, s.http, s.Endpoint, path)
+}
+
+func get(ctx context.Context, transport http.RoundTripper, endpoint, path string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint+path, nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := s.http.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
 	if err == nil && response.StatusCode != http.StatusOK {
 		response.Body.Close()
 		return nil, fmt.Errorf("%s: %s", path, response.Status)

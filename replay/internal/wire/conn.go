@@ -34,6 +34,8 @@ type Config struct {
 	MaxSend int
 	// Narrow makes etcd feel at once that a stream is not being read.
 	Narrow bool
+	// Options are added to the connection's own.
+	Options []grpc.DialOption
 }
 
 // Conn is one connection. Its errors are those that client/v3 would return.
@@ -60,6 +62,7 @@ func Dial(config Config) (*Conn, error) {
 			grpc.WithReadBufferSize(0), experimental.WithBufferPool(&buffers),
 		},
 	}
+	settings.DialOptions = append(settings.DialOptions, config.Options...)
 	if len(config.Endpoints) > 1 {
 		spread(&settings)
 	}

@@ -30,6 +30,8 @@ type Watch struct {
 	Heard func(revisions []int64)
 	// Ended is told why no more will be heard.
 	Ended func(error)
+	// Compacted is the revision of the compaction that has ended it, if one has.
+	Compacted int64
 
 	// opened is nil once etcd has first answered.
 	opened chan error
@@ -183,6 +185,9 @@ func (s *Stream) place(reply *watchReply) (*Watch, error) {
 	}
 	switch {
 	case reply.compacted != 0:
+		if w != nil {
+			w.Compacted = reply.compacted
+		}
 		delete(s.open, reply.id)
 		return w, rpctypes.ErrCompacted
 	case reply.canceled:
