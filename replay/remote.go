@@ -115,6 +115,9 @@ func (r *runner) replayRemote(ctx context.Context, recorder *results.Recorder) (
 	if err := os.WriteFile(filepath.Join(r.opts.Out, cleanFile), []byte(c.CleanCommand()+"\n"), 0o666); err != nil {
 		return fmt.Errorf("cannot store the run: %w", err)
 	}
+	if c.Leftovers != "" {
+		r.notice("WARNING: " + c.Leftovers)
+	}
 	r.notice("If this run is killed, remove its keys with: " + c.CleanCommand())
 	defer func(ctx context.Context) { err = errors.Join(err, r.cleanRemote(ctx)) }(context.WithoutCancel(ctx))
 	ctx, stopGuarding := c.Guard(ctx)

@@ -47,13 +47,13 @@ func (e *guardedEtcd) must(_ any, err error) {
 }
 
 func startGuardedEtcd(t *testing.T) *guardedEtcd {
-	t.Parallel()
 	e, ctx := &guardedEtcd{t: t, work: t.TempDir()}, t.Context()
 	config := embed.NewConfig()
 	config.Dir, config.UnsafeNoFsync, config.TickMs, config.ElectionMs, config.BcryptCost = t.TempDir(), true, 10, 100, 4
 	config.ZapLoggerBuilder, config.EnableGRPCGateway = embed.NewZapLoggerBuilder(zap.NewNop()), false
 	config.ListenClientUrls, config.ListenPeerUrls = []url.URL{{Scheme: "https", Host: "127.0.0.1:0"}}, []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	config.AdvertiseClientUrls, config.AdvertisePeerUrls, config.InitialCluster = config.ListenClientUrls, config.ListenPeerUrls, "default=http://127.0.0.1:0"
+	config.InitialClusterToken = config.Dir
 	var err error
 	config.ClientTLSInfo, err = transport.SelfCert(zap.NewNop(), filepath.Join(t.TempDir(), "it's certs"), []string{"127.0.0.1:0"}, 1)
 	e.must(nil, err)
@@ -137,6 +137,7 @@ func (e *guardedEtcd) startLong(args ...string) (cmd *exec.Cmd, clean string) {
 }
 
 func TestCtrlCRemovesARemoteRunsKeys(t *testing.T) {
+	t.Parallel()
 	e := startGuardedEtcd(t)
 	e.addTheirs()
 	cmd, _ := e.startLong("--user", "root", "--allow-in-use")
@@ -150,6 +151,7 @@ func TestCtrlCRemovesARemoteRunsKeys(t *testing.T) {
 }
 
 func TestThePrintedCommandCleansUpAfterAKill(t *testing.T) {
+	t.Parallel()
 	e := startGuardedEtcd(t)
 	cmd, clean := e.startLong("--user", "bench", "--allow-in-use")
 	e.must(nil, cmd.Process.Signal(syscall.SIGKILL))
@@ -170,6 +172,7 @@ func TestThePrintedCommandCleansUpAfterAKill(t *testing.T) {
 }
 
 func TestNoPasswordIsShownOrStored(t *testing.T) {
+	t.Parallel()
 	e := startGuardedEtcd(t)
 	replay := func(args ...string) *exec.Cmd {
 		return e.command([]string{"ETCDCTL_CACERT=" + e.ca}, "replay", args...)
@@ -178,6 +181,7 @@ func TestNoPasswordIsShownOrStored(t *testing.T) {
 	e.expect(1, "asks for a --user", replay(run...))
 	e.expect(1, "authentication failed", replay(append(run, "--user", "root:hunter2")...))
 	e.expect(1, "may be in use", replay(append(run, "--user", "bench:"+theSecret)...))
+	e.expect(1, "different clusters", replay(append(run, "--endpoints", startGuardedEtcd(t).url, "--insecure-skip-tls-verify", "--user", "root:"+theSecret)...))
 	e.expect(2, "needs a password", replay(append(run, "--user", "root")...))
 	e.expect(2, "--stall needs an etcd that replay starts", replay(append(run, "--user", "root:"+theSecret, "--stall", "0s+1s")...))
 	e.expect(2, "only a scheme", replay("compare", "--endpoints", "https://root:hunter2@"+e.url))

@@ -49,8 +49,8 @@ func (c *Cluster) othersKeys(ctx context.Context) (refusal, err error) {
 	const allow = "--allow-in-use runs there all the same, under a prefix of its own, and its load may slow the other clients"
 	const namespaces = "/registry/namespaces/"
 	rootEnd := clientv3.GetPrefixRangeEnd(fence.Root)
-	// Even for one key etcd counts the whole range in its index, so a small one that every Kubernetes has comes first.
-	for _, span := range [][2]string{{namespaces, clientv3.GetPrefixRangeEnd(namespaces)}, {"\x00", fence.Root}, {rootEnd, "\x00"}, {fence.Root, rootEnd}} {
+	// Even for one key etcd counts the whole range in its index, so a small one that every Kubernetes has comes before the rest.
+	for _, span := range [][2]string{{fence.Root, rootEnd}, {namespaces, clientv3.GetPrefixRangeEnd(namespaces)}, {"\x00", "\x00"}} {
 		limited, cancel := context.WithTimeout(ctx, patience)
 		key, err := fence.FirstKey(limited, c.Members[0].grpc(), span[0], span[1])
 		err = plainly(limited, err)
@@ -61,7 +61,8 @@ func (c *Cluster) othersKeys(ctx context.Context) (refusal, err error) {
 		case err != nil:
 			return nil, err
 		case prefix != "":
-			return fmt.Errorf("the cluster holds the keys of another replay, which --allow-in-use would run beside. If that was killed, remove them with: %s", c.config.command(c.Endpoints, prefix)), nil
+			c.Leftovers = "the cluster holds the keys of another replay. If that was killed, remove them with: " + c.config.command(c.Endpoints, prefix)
+			return errors.Join(errors.New("the cluster is in use; "+allow), errors.New(c.Leftovers)), nil
 		case key != "":
 			return errors.New("the cluster is in use: it holds other keys; " + allow), nil
 		}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,6 +38,8 @@ type Cluster struct {
 	Size  int
 	ID    uint64
 	Quota int64
+	// Leftovers tells the user of another run's keys, if admitting found some.
+	Leftovers string
 
 	config Config
 	fence  *fence.Fence
@@ -59,7 +62,7 @@ func open(config Config, f *fence.Fence) (_ *Cluster, err error) {
 	if c.Endpoints, err = config.URLs(); err != nil {
 		return nil, err
 	}
-	if c.Endpoints[0][:len("https")] == "https" {
+	if strings.HasPrefix(c.Endpoints[0], "https:") {
 		if c.TLS, err = config.tlsConfig(); err != nil {
 			return nil, err
 		}
