@@ -186,6 +186,9 @@ func TestALostQuorumEndsTheRun(t *testing.T) {
 	if err == nil || run == nil || !strings.Contains(run.Partial, "lost its quorum: member-1: etcd died") {
 		t.Fatalf("run %+v, error %v", run, err)
 	}
+	if m := run.Cluster.Members; !m[0].Died || m[1].Died || !m[2].Died {
+		t.Errorf("the members are %+v", m)
+	}
 	if left, _ := os.ReadDir(opts.Dir); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}

@@ -118,7 +118,7 @@ func (r *runner) noteServers(ctx context.Context, before []results.ServerStats) 
 	for i := range after {
 		after[i] = server.Since(before[i], after[i])
 		if c := r.run.Cluster; c != nil {
-			c.Members[i].Server = after[i]
+			c.Members[i].Server, c.Members[i].Died = after[i], r.members[i].ExitError() != nil
 		}
 	}
 	if r.run.Server = server.Together(after...); slices.Contains(errs, nil) {

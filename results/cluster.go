@@ -34,6 +34,8 @@ type Member struct {
 	Lags []Lag `json:"lags,omitempty"`
 	// Silent are the times in which it did not answer.
 	Silent []Span `json:"silent,omitempty"`
+	// Died means that its process had ended by the time that the clock stopped.
+	Died bool `json:"died,omitempty"`
 	// Neighbor is the competing writer on its disk, if there was one.
 	Neighbor *Neighbor `json:"neighbor,omitempty"`
 }
@@ -44,6 +46,16 @@ func (c *Cluster) Name(number int) string {
 		return "an unlisted member"
 	}
 	return cmp.Or(c.Members[number-1].Name, "member "+strconv.Itoa(number))
+}
+
+// LeaderlessIn is the first time without a leader that s meets.
+func (c *Cluster) LeaderlessIn(s Span) (gap Span, found bool) {
+	for _, gap := range c.Leaderless {
+		if gap.T < s.End() && s.T < gap.End() {
+			return gap, true
+		}
+	}
+	return Span{}, false
 }
 
 // LeaderAt is the number of the last member to have won a term by then, or 0.

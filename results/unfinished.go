@@ -89,6 +89,7 @@ func openUnfinished(dir string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	run.Members = max(run.Members, 1)
 	samples, err := run.readTotals()
 	if err != nil {
 		return nil, err
@@ -151,7 +152,7 @@ func (r *Run) unfinishedSyncs(yield func(Sync, error) bool) {
 
 func readJournal(dir string) (*Run, error) {
 	path := filepath.Join(dir, journalFile)
-	run := &Run{Dir: dir, Unfinished: true, Partial: neverClosed, Members: 1}
+	run := &Run{Dir: dir, Unfinished: true, Partial: neverClosed}
 	var leases []Lease
 	places := map[holderKey]int{}
 	var damage error

@@ -13,7 +13,9 @@ import (
 // Status is a member's last answer.
 type Status struct {
 	// Silent means that the answer is an old one, since the member gives no new one.
-	Silent                   bool
+	Silent bool
+	// Age is how long ago the answer came.
+	Age                      time.Duration
 	ID, Leader               uint64
 	Term, Committed, Applied uint64
 }
@@ -48,7 +50,7 @@ func (a *Account) Add(now time.Duration, members []Status) {
 	for i, m := range members {
 		member := &a.cluster.Members[i]
 		if m.Silent {
-			member.Silent = extended(member.Silent, a.last, now)
+			member.Silent = extended(member.Silent, min(a.last, now-m.Age), now)
 		}
 		// The members are not asked at one instant, so only what was committed by an earlier look is overdue.
 		if oldest := slices.IndexFunc(a.commits, func(c commit) bool { return c.index > m.Applied }); oldest >= 0 && a.commits[oldest].at < now {

@@ -79,6 +79,11 @@ func TestTheStoryOfACluster(t *testing.T) {
 				m[1].Leader, m[1].Term = 0, 9
 			}
 		}, "0 elections: 1 from 0s"},
+		"silence counts from the last answer, though it is noticed later": {func(at time.Duration, m []Status) {
+			if at > 3*s && at <= 5*s {
+				m[2].Silent, m[2].Age = true, at-2*s
+			}
+		}, "0 elections: 1 from 0s; 3 silent 2s+3s"},
 		"two die for good": {func(at time.Duration, m []Status) {
 			if at > 2*s {
 				each(m, standStill)

@@ -54,7 +54,8 @@ func WatchSome(members []*wire.Conn, size int, first []Status, start time.Time, 
 		defer w.mu.Unlock()
 		for i, heard := range w.heard {
 			// A member is not to blame for a time in which this process stood still.
-			w.latest[i].Silent = time.Since(heard) > silentAfter+w.overslept(start)
+			w.latest[i].Age = time.Since(heard)
+			w.latest[i].Silent = w.latest[i].Age > silentAfter+w.overslept(start)
 		}
 		w.account.Add(time.Since(start), w.latest)
 	})
