@@ -125,8 +125,8 @@ func (e *evidence) readSlowRequests(stalls *spans) error {
 		} else if err != nil {
 			return err
 		}
-		if s.Latency.Duration() > threshold.SlowRequest {
-			stalls.add(spanOf(s.T, s.Latency))
+		if waited := e.waited(&s); waited.Duration() > threshold.SlowRequest {
+			stalls.add(spanOf(s.T, waited))
 			e.late.add(spanOf(s.T, s.Late))
 		}
 	}

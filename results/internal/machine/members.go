@@ -5,6 +5,7 @@ import (
 
 	"github.com/etcdreplay/etcd-replay/internal/units"
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
 // members is a cluster's, or the lone one.
@@ -94,6 +95,17 @@ func (e *evidence) inQuorum(s span) Cause {
 		return Silent
 	}
 	return ""
+}
+
+// waited is how much of a request's time was a stall. One that an election dropped goes on to its
+// time-out, long after the cluster has recovered.
+func (e *evidence) waited(s *results.Sample) units.Millis {
+	if c := e.run.Cluster; c != nil && s.Outcome == scenarios.OutcomeTimeout {
+		if gap, found := c.LeaderlessIn(results.Span{T: s.T, Duration: s.Latency}); found {
+			return min(s.Latency, units.Millis(gap.End()-s.T))
+		}
+	}
+	return s.Latency
 }
 
 // unseen says that nothing is known of some member's syncs.

@@ -14,18 +14,19 @@ func likelyCause(p *Pair, run *results.Run) string {
 	faults := &run.Faults
 	slack := units.Seconds(Tolerance * float64(p.Logged))
 	loggedEnd, replayedEnd := p.T+units.Seconds(p.Logged), p.Due+units.Seconds(p.Replayed)
-	var leaderless, badLinks []scenarios.Stall
+	leaderless := false
 	if run.Cluster != nil {
-		for _, gap := range run.Cluster.Leaderless {
-			leaderless = append(leaderless, scenarios.Stall{T: gap.T, Duration: gap.Duration})
-		}
+		_, leaderless = run.Cluster.LeaderlessIn(results.Span{T: p.Due, Duration: p.Replayed})
 	}
+	var badLinks []scenarios.Stall
 	for _, link := range faults.Links {
 		badLinks = append(badLinks, scenarios.Stall{T: link.T, Duration: link.Duration})
 	}
 	switch {
 	case p.Outcome == "":
 		return "it was not sent: the plan has no place for it, or its holder had stopped"
+	case p.Outcome == scenarios.OutcomeTimeout && leaderless:
+		return "it timed out in the replay, where it met an election"
 	case p.Outcome == scenarios.OutcomeTimeout:
 		return "it timed out in the replay"
 	case p.Outcome == scenarios.OutcomeError:
@@ -34,7 +35,7 @@ func likelyCause(p *Pair, run *results.Run) string {
 		return "it left " + phrase.Time(p.Due-p.T) + " later than in production, behind an earlier request on its key or in its loop"
 	case p.Replayed > p.Logged && 2*covered(faults.Held, loggedEnd, replayedEnd) > replayedEnd-loggedEnd:
 		return "a hold that other requests needed kept it " + phrase.Time(replayedEnd-loggedEnd) + " past its logged end"
-	case p.Replayed > p.Logged && covered(leaderless, p.Due, replayedEnd) > 0:
+	case p.Replayed > p.Logged && leaderless:
 		return "it waited for a leader to be elected"
 	case p.Replayed > p.Logged && (faults.PeerDelay > 0 || covered(badLinks, p.Due, replayedEnd) > 0):
 		return "the links between members were slow or cut for longer than it needed"

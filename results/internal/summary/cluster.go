@@ -22,7 +22,9 @@ type Cluster struct {
 	// Leaderless is all the time in which no leader worked, and EndedLeaderless says that none did at the end.
 	Leaderless      units.Millis `json:"leaderless_ms"`
 	EndedLeaderless bool         `json:"ended_leaderless,omitempty"`
-	AgreedAt        int64        `json:"agreed_at_revision,omitempty"`
+	// FailedLeaderless counts the requests that were under way in such a time, and failed or timed out.
+	FailedLeaderless int64 `json:"failed_while_leaderless,omitempty"`
+	AgreedAt         int64 `json:"agreed_at_revision,omitempty"`
 	// ToLeader and ToFollowers are the writes, by the role that their member had when they were due.
 	ToLeader    Latency `json:"writes_to_leader,omitzero"`
 	ToFollowers Latency `json:"writes_to_followers,omitzero"`
@@ -100,6 +102,11 @@ func newCluster(r *Run) *Cluster {
 	return c
 }
 
+// AnyLost says that some member was. It is false without a cluster.
+func (c *Cluster) AnyLost() bool {
+	return c != nil && slices.ContainsFunc(c.Members, func(m *Member) bool { return m.Lost })
+}
+
 // lasts says that a time went on until about the run's end.
 func lasts(s results.Span, run *results.Run) bool {
 	return s.End() >= run.Elapsed-3*units.Seconds(results.StatusEvery) || run.Unfinished && s.End() >= run.Elapsed-checkpointLoss
@@ -114,7 +121,7 @@ func newMember(run *results.Run, number int) *Member {
 	for _, lag := range stored.Lags {
 		m.LongestLag = max(m.LongestLag, lag.Behind)
 	}
-	m.Lost = slices.ContainsFunc(run.Findings, func(f results.Finding) bool { return f.Kind == results.FindingMemberLost && f.Subject == stored.Name })
+	m.Lost = stored.Died || slices.ContainsFunc(run.Findings, func(f results.Finding) bool { return f.Kind == results.FindingMemberLost && f.Subject == stored.Name })
 	for _, silent := range stored.Silent {
 		if m.Silent += silent.Duration; lasts(silent, run) && (m.Lost || run.Cluster.AgreedAt == 0) {
 			m.Lost, m.LostAt = true, silent.T
@@ -142,6 +149,9 @@ func (c *Cluster) member(number int) *Member {
 }
 
 func (c *Cluster) add(s *results.Sample) {
+	if _, met := c.stored.LeaderlessIn(results.Span{T: s.T, Duration: s.Latency}); met && survival.Failed(s) {
+		c.FailedLeaderless++
+	}
 	m := c.member(s.Member)
 	if m == nil {
 		return

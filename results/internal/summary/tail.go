@@ -117,8 +117,11 @@ func tailSteps(threshold units.Millis) []units.Millis {
 }
 
 func whyLowerBound(s *scenarios.Scenario, kind Kind) string {
-	switch {
-	case s.Members > 1:
+	pooled := s.Cluster != nil && s.Cluster.Pooled
+	switch members := s.Members; {
+	case pooled && s.Cluster.Logs() > 1 && s.Cluster.Logs() < max(members, len(s.Cluster.Members)):
+		return fmt.Sprintf("the logs are of %d members of %d", s.Cluster.Logs(), max(members, len(s.Cluster.Members)))
+	case members > 1 && (!pooled || s.Cluster.Logs() == 1):
 		return fmt.Sprintf("the log is of one member of %d", s.Members)
 	case len(s.Sampled) > 0:
 		return "etcd may have dropped lines of its log"
@@ -128,7 +131,7 @@ func whyLowerBound(s *scenarios.Scenario, kind Kind) string {
 		return ""
 	case s.ApplyOnly:
 		return "etcd before 3.5 does not log a transaction that only waited for the WAL"
-	case s.Members == 0 && (s.Startup == nil || !s.Startup.Fresh):
+	case s.Members == 0 && !pooled && (s.Startup == nil || !s.Startup.Fresh):
 		return "the log does not say whether other members took writes too"
 	}
 	return ""

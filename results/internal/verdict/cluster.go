@@ -82,8 +82,8 @@ func strike(r *summary.Run) string {
 	case s.Others.Slow == 0:
 		return fmt.Sprintf("%s kept %s requests sent to it over 100 ms; none went to another member meanwhile.", subject, slow(s.Own))
 	}
-	return fmt.Sprintf("%s kept %s requests sent to it over 100 ms. Of those sent to other members meanwhile, %s took that long too, up to %s%s.",
-		subject, slow(s.Own), slow(s.Others), atMost(r), phrase.Time(s.Others.Slowest))
+	return fmt.Sprintf("%s kept %s requests sent to it over 100 ms. Of those sent to other members meanwhile, %s took that long too, up to %s.",
+		subject, slow(s.Own), slow(s.Others), phrase.Time(s.Others.Slowest))
 }
 
 // Trouble words what befell a leader, to follow its name.

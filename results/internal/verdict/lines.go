@@ -21,6 +21,9 @@ func (v *Verdict) sayFailures(r *summary.Run) {
 	if r.FirstError != "" {
 		first = fmt.Sprintf(" The first error was “%.160s”.", r.FirstError)
 	}
+	if c := r.Cluster; c != nil && c.FailedLeaderless > 0 {
+		first += " " + phrase.Count(c.FailedLeaderless) + " of those met a time without a leader."
+	}
 	if r.Survival.Excused > 0 {
 		first += " The generator's lateness may have caused " + phrase.Count(r.Survival.Excused) + " of the time-outs."
 	}

@@ -38,6 +38,8 @@ func setting(r *summary.Run) string {
 	switch faults := &r.Stored.Faults; {
 	case Disturbed(faults):
 		return " under " + Faults(faults) + onModel(r.Stored)
+	case r.Cluster.AnyLost():
+		return ""
 	case len(r.Stalls) > 0 && !r.Stalls[0].Cause.OnDisk() && r.Stalls[0].Cause != machine.Unseen:
 		return " while " + Cause(r.Stalls[0].Cause)
 	}
@@ -93,7 +95,8 @@ func causes(m *machine.State, stalls []machine.Stall) string {
 		text += " that was not injected"
 	}
 	text += ", " + phrase.Time(longest.Duration) + " at " + phrase.Clock(longest.T) + ", came while " + Cause(longest.Cause)
-	if !longest.Cause.OnDisk() && longest.Cause != machine.Unseen {
+	// A disk that was not timed may be why a leader fell or a member went silent.
+	if !longest.Cause.OnDisk() && !slices.Contains([]machine.Cause{machine.Unseen, machine.NoLeader, machine.Silent}, longest.Cause) {
 		text += ", so it says nothing of the disk"
 	}
 	var counts []string

@@ -87,7 +87,7 @@ func Of(r *summary.Run) Verdict {
 		v.sayMachine(r)
 		if r.Stored.Remote != nil {
 			v.Advice = "Disks mostly stall when something else writes to them. 'replay check', on a machine like the members', tries that."
-		} else if !Disturbed(&r.Stored.Faults) && !r.InCheck {
+		} else if !Disturbed(&r.Stored.Faults) && !r.InCheck && !r.Cluster.AnyLost() {
 			v.Advice = "Disks mostly stall when something else writes to them. 'replay check' tries that, and says whether the disk is enough" + orLoggedStalls(r) + "."
 		}
 	}

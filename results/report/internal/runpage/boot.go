@@ -41,7 +41,7 @@ func (s section) boot() {
 		note = "Before the leader is elected lies a random wait, here " + phrase.Time(boot.ElectionWait) + ". " + note
 	}
 	if s.Cluster != nil {
-		note += " The members started together, and these times are the first one's."
+		note += " The members started together. The steps are those of the slowest to load its store, and “ready” is when all were."
 	} else if s.Scenario.Members > 1 && s.Boot.Ready().Production > 0 {
 		note += " Production's member also had to wait for the others."
 	}

@@ -67,8 +67,8 @@ func clusterDetails(r *summary.Run) []doc.Block {
 	for _, m := range c.Members {
 		reached += m.Requests.Count
 	}
-	if lost := r.Stored.Requests - reached; lost > 0 {
-		note += " " + phrase.Counted(lost, "request") + " reached no member."
+	if rest := r.Stored.Requests - reached; rest > 0 {
+		note += " The rows leave out " + phrase.Counted(rest, "request") + " that opened a watch or reached no member."
 	}
 	blocks := []doc.Block{doc.Note(note), memberServers(r)}
 	if len(c.Elections) > 0 {
