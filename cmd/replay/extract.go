@@ -45,6 +45,9 @@ The two programs' logs of one start-up are merged.`,
 				return fmt.Errorf("cannot write %s: %w", output, err)
 			}
 			con.notef("Wrote %s. Logged requests: %d; stalls: %d.", output, len(reading.Scenario.Requests), len(reading.Scenario.Stalls))
+			if logs := reading.Scenario.Cluster.Logs(); logs > 1 {
+				con.notef("It keeps what all %d members logged, for a replay with --members logged.", logs)
+			}
 			return nil
 		},
 	}

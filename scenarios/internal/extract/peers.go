@@ -114,30 +114,32 @@ func (g *gathering) addLeaders() {
 func (g *gathering) add(p *Part, own *evidence.Scenario) {
 	s, number := timesOf(p.uncut), g.numbers[p.Member]
 	shift(s, units.Seconds(time.Duration(p.zero)-g.zero))
-	within := func(t units.Seconds) bool { return (t >= 0 || number == g.Own) && t.Duration() <= g.until-g.zero }
+	within := func(t units.Seconds, length units.Millis) bool {
+		return (t+units.Seconds(length) > 0 || number == g.Own) && t.Duration() <= g.until-g.zero
+	}
 	for _, r := range s.Requests {
-		if r.Member, r.More = number, slices.Clone(r.More); within(r.T) {
+		if r.Member, r.More = number, slices.Clone(r.More); within(r.T, r.Duration) {
 			g.Requests = append(g.Requests, r)
 		}
 	}
 	for _, round := range s.ReadRounds {
-		if within(round.T) && number != g.Own {
+		if within(round.T, round.Duration) && number != g.Own {
 			g.ReadRounds = append(g.ReadRounds, round)
 		}
 	}
 	for _, sync := range s.SlowSyncs {
-		if sync.Member = number; within(sync.T) {
+		if sync.Member = number; within(sync.T, sync.Duration) {
 			g.SlowSyncs = append(g.SlowSyncs, sync)
 		}
 	}
 	for _, stall := range s.Stalls {
-		if stall.On = evidence.MemberNumber(number); within(stall.T) {
+		if stall.On = evidence.MemberNumber(number); within(stall.T, stall.Duration) {
 			g.Stalls = append(g.Stalls, stall)
 		}
 	}
 	for _, e := range s.Episodes {
 		same := func(other evidence.Episode) bool { return other.Number == e.Number }
-		if within(e.T) && !slices.ContainsFunc(own.Episodes, same) && !slices.ContainsFunc(g.Episodes, same) {
+		if within(e.T, e.Duration) && !slices.ContainsFunc(own.Episodes, same) && !slices.ContainsFunc(g.Episodes, same) {
 			e.Proofs, e.Elsewhere = slices.Clone(e.Proofs), e.Member != "" && e.Member != g.Members[g.Own-1].Name
 			g.Episodes = append(g.Episodes, e)
 		}

@@ -65,7 +65,14 @@ func assumed(s *evidence.Scenario) *evidence.Cluster {
 	own.Logged = true
 	for i := range s.Episodes {
 		e := &s.Episodes[i]
-		if e.Elsewhere || e.Cause != evidence.CauseDisk && e.Cause != evidence.CausePaused && e.Cause != evidence.CauseDefrag {
+		if e.Cause != evidence.CauseDisk && e.Cause != evidence.CausePaused && e.Cause != evidence.CauseDefrag {
+			continue
+		}
+		if e.Elsewhere {
+			// The worst takes the first seat, which leads: a follower's trouble is not felt by its peers.
+			if seat := slices.IndexFunc(c.Members[:size-1], func(m evidence.Member) bool { return m.Name == "" || m.Name == e.Member }); seat >= 0 {
+				c.Members[seat].Name = e.Member
+			}
 			continue
 		}
 		own.Name = cmp.Or(own.Name, e.Member)
