@@ -64,7 +64,9 @@ func withCluster(trial results.Trial, run *results.Run) results.Trial {
 		return trial
 	}
 	trial.Elections, trial.Unled = run.Elections, run.Elections > 0 || len(run.Cluster.Leaderless) > 0
-	if writes := run.Latency[results.AllWrites]; len(run.Invalid) == 0 && run.Partial == "" {
+	// A late generator moves a percentile by no more than its greatest lateness.
+	writes := run.Latency[results.AllWrites]
+	if run.Partial == "" && (len(run.Invalid) == 0 || 10*run.Lateness.Max < writes.P50) {
 		trial.WriteP50, trial.WriteP90 = writes.P50, writes.P90
 	}
 	return trial

@@ -102,7 +102,7 @@ type Trial struct {
 	// The rest is only of a cluster. Unled means that it held an election, or was without a leader.
 	Unled     bool `json:"unled,omitempty"`
 	Elections int  `json:"elections,omitempty"`
-	// WriteP50 and WriteP90 are 0 unless the run was whole and on time, and had enough writes.
+	// WriteP50 and WriteP90 are 0 if the run was cut short, had too few writes, or was late enough to move them by a tenth.
 	WriteP50 units.Millis `json:"write_p50_ms,omitempty"`
 	WriteP90 units.Millis `json:"write_p90_ms,omitempty"`
 }

@@ -13,17 +13,10 @@ import (
 
 func slowMemberVerdict(found *results.Headroom) doc.Verdict {
 	slow := found.SlowMember
-	one := fmt.Sprintf("One slow disk in %d", found.Members)
-	is := func(survived *bool) string {
-		if survived == nil {
-			return "could not be judged"
-		}
-		return map[bool]string{true: "is survived", false: "is NOT survived"}[*survived]
-	}
-	follower, leader := is(slow.AsFollower), is(slow.AsLeader)
-	v := doc.Verdict{Tone: doc.Warn, Headline: fmt.Sprintf("%s %s as a follower's, and %s as the leader's.", one, follower, leader)}
+	follower, leader := fateOf(slow, evidence.Follower, slow.AsFollower), fateOf(slow, evidence.Leader, slow.AsLeader)
+	v := doc.Verdict{Tone: doc.Warn, Headline: fmt.Sprintf("On a follower, one slow disk in %d %s. On the leader it %s.", found.Members, follower, leader)}
 	if follower == leader {
-		v.Headline = fmt.Sprintf("%s %s, whether a follower's or the leader's.", one, leader)
+		v.Headline = fmt.Sprintf("On a follower or on the leader, one slow disk in %d %s.", found.Members, leader)
 	}
 	switch answers := []*bool{slow.AsFollower, slow.AsLeader}; {
 	case slices.ContainsFunc(answers, func(survived *bool) bool { return survived != nil && !*survived }):
@@ -40,6 +33,20 @@ func slowMemberVerdict(found *results.Headroom) doc.Verdict {
 		v.Lines = append(v.Lines, "PARTIAL: the search ended early ("+found.Partial+"), so a trial may be missing."+howToResume("headroom", found.Settings))
 	}
 	return v
+}
+
+func fateOf(slow *results.SlowMember, role evidence.Who, survived *bool) string {
+	switch {
+	case survived == nil:
+		return "could not be judged"
+	case *survived:
+		return "is survived"
+	case slices.ContainsFunc(slow.Trials, func(t results.MemberTrial) bool {
+		return t.On == role && t.Strain == results.StrainSyncDelay && t.Broke+t.Unjudged == ""
+	}):
+		return "is survived, but NOT if it stalls"
+	}
+	return "is NOT survived"
 }
 
 // oneDiskLine says what one fault cost in each role, and whether it is any test of the quorum.
