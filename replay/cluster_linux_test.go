@@ -314,3 +314,24 @@ func TestAClusterLeavesNoGoroutineOrDescriptor(t *testing.T) {
 		}
 	}
 }
+
+func TestAnElectionDoesNotEndThePreload(t *testing.T) {
+	t.Parallel()
+	opts, plan := onThree(t, replay.Target{EtcdFlags: []string{"heartbeat-interval=50", "election-timeout=500"}}), steadyPlan(t, 1)
+	for i := range 30 {
+		plan.Preload = append(plan.Preload, schedule.Preload{Key: fmt.Sprint("/old/", i), ValueSize: 10})
+	}
+	// What the followers pass on to a frozen leader is lost.
+	thaw := opts
+	signalWhen(func(replay.Progress) bool { return true }, &thaw, syscall.SIGCONT, 1)
+	signalWhen(func(p replay.Progress) bool {
+		return strings.HasPrefix(p.Stage, "preloading") && time.AfterFunc(2*time.Second, func() { thaw.Progress(p) }) != nil
+	}, &opts, syscall.SIGSTOP, 1)
+	run, err := replay.Run(t.Context(), plan, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if checkStore(t, run); run.Store.Keys != 30 {
+		t.Errorf("%+v", run.Store)
+	}
+}
