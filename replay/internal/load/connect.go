@@ -2,11 +2,15 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
 
 	"github.com/etcdreplay/etcd-replay/replay/internal/wire"
 	"github.com/etcdreplay/etcd-replay/scenarios"
@@ -16,8 +20,27 @@ import (
 // only to say that its disk was too slow.
 const setupPatience = 20 * time.Second
 
-// beforeClock sends a request of the set-up.
+// beforeClock sends a request of the set-up. A cluster of the run's own may hold an election under
+// that load, which loses what was on its way to the leader.
 func (g *Generator) beforeClock(ctx context.Context, client *clientv3.Client, op clientv3.Op) (clientv3.OpResponse, error) {
+	const retries = 3
+	reply, err := g.beforeClockOnce(ctx, client, op)
+	for try := 0; try < retries && len(g.config.Endpoints) > 1 && !g.guest() && lostInElection(err); try++ {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+		}
+		reply, err = g.beforeClockOnce(ctx, client, op)
+	}
+	return reply, err
+}
+
+func lostInElection(err error) bool {
+	var named rpctypes.EtcdError
+	return errors.As(err, &named) && named.Code() == codes.Unavailable || err != nil && strings.Contains(err.Error(), "raft proposal dropped")
+}
+
+func (g *Generator) beforeClockOnce(ctx context.Context, client *clientv3.Client, op clientv3.Op) (clientv3.OpResponse, error) {
 	limited, cancel := context.WithTimeout(ctx, g.patience)
 	defer cancel()
 	reply, err := client.Do(limited, op)

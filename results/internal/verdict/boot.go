@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/etcdreplay/etcd-replay/results/internal/phrase"
 	"github.com/etcdreplay/etcd-replay/results/internal/summary"
@@ -32,7 +33,7 @@ func (v *Verdict) sayBoot(r *summary.Run) {
 		}
 	}
 	v.say("%s.", text)
-	if boot.PeerCheck > 0 {
+	if boot.PeerCheck.Duration() > 5*time.Second { // the least of those time-outs
 		v.say("%s of that start went to the initial corruption check, in which members that start at the same moment wait for each other until a time-out.", phrase.Time(boot.PeerCheck))
 	}
 	if caveat := BootCaveat(r); caveat != "" {
