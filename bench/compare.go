@@ -154,6 +154,9 @@ func newContest(opts CompareOptions) *contest {
 		c.Rounds = cmp.Or(opts.Rounds, max(c.Rounds, 0), DefaultRounds)
 		c.MostRounds = cmp.Or(opts.Rounds, max(c.MostRounds, c.Rounds))
 		t.record.Rounds = max(t.record.Rounds, c.MostRounds)
+		if c.suite > 0 && slices.ContainsFunc(t.Arms, func(arm Arm) bool { return clustered(arm.Target, c.Plan.Scenario) }) {
+			c.Plan = withUsualElections(c.Plan)
+		}
 	}
 	for i := range t.Arms {
 		t.Arms[i].Name = distinct(armNames, t.Arms[i].name())

@@ -57,13 +57,23 @@ func NightlyCases(speed results.Speed) ([]Case, error) {
 		if cases[i].Name == "restart" {
 			scenario.End = scenarios.Seconds(restartLength)
 		}
-		// A lone member would otherwise wait up to a second to elect itself, in every run.
-		scenario.Flags = append(scenario.Flags, "heartbeat-interval=20", "election-timeout=100")
+		scenario.Flags = append(scenario.Flags, quickElection()...)
 		if cases[i].Plan, err = scenarios.NewPlan(scenario, scenarios.PlanOptions{AnySize: true}); err != nil {
 			return nil, err
 		}
 	}
 	return cases, nil
+}
+
+// quickElection spares a lone member the wait of up to a second before it elects itself, in every run.
+func quickElection() []string { return []string{"heartbeat-interval=20", "election-timeout=100"} }
+
+// withUsualElections is a plan of the suite for a cluster, which a busy moment would otherwise cost its leader.
+func withUsualElections(plan *scenarios.Plan) *scenarios.Plan {
+	changed, scenario := *plan, *plan.Scenario
+	scenario.Flags = slices.DeleteFunc(slices.Clone(scenario.Flags), func(flag string) bool { return slices.Contains(quickElection(), flag) })
+	changed.Scenario = &scenario
+	return &changed
 }
 
 // Nightly is Compare for a base and one candidate, in NightlyRounds unless opts or a case says otherwise.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
 )
 
@@ -27,6 +28,21 @@ func TestEachCaseHasItsOwnRoundsAndPrimaryMetrics(t *testing.T) {
 	for i, c := range roster.Cases {
 		if c.WholeRounds() != i+1 || roster.Rounds != 2 || !slices.Equal(c.Primary, strings.Fields(opts.Cases[i].Primary)) {
 			t.Errorf("of %d rounds, stored %+v", roster.Rounds, c)
+		}
+	}
+}
+
+func TestOnlyALoneMemberGetsTheSuitesShortElectionTimeOut(t *testing.T) {
+	cases, err := NightlyCases(NightlySpeed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, members := range []int{3, 1} {
+		arm := Arm{Target: replay.Target{Members: members}}
+		for _, c := range newContest(CompareOptions{Cases: cases, Arms: []Arm{arm, arm}}).Cases {
+			if short := slices.Contains(c.Plan.Scenario.Flags, "election-timeout=100"); short != (members == 1) {
+				t.Errorf("%s on %d members has the flags %q", c.Name, members, c.Plan.Scenario.Flags)
+			}
 		}
 	}
 }

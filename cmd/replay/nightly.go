@@ -25,8 +25,9 @@ func newNightlyCommand(con console) *cobra.Command {
 file, and reports tonight's findings with the trend and any lasting shift.
 
 It runs a suite: a production start-up at --speed, a compaction on a slow disk, a restart, lists,
-watches, leases, churn and updates, each for 5 rounds and more while in doubt. --only runs a part of it. Scenarios
-that are named replace it, and all run at --speed. Without --etcd, the candidate is the embedded version.`,
+watches, leases, churn and updates. Each takes 5 rounds, and more while its verdict is open. --only
+runs a part of it. Scenarios that are named replace it, and all run at --speed. Without --etcd, the
+candidate is the embedded version.`,
 		Example:           `  replay nightly --base 3.6.18 --etcd ~/src/etcd --history history.jsonl --gate`,
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -47,6 +48,7 @@ that are named replace it, and all run at --speed. Without --etcd, the candidate
 			case len(only) > 0:
 				return exitf(exitUsage, "--only chooses from the suite, which named scenarios replace: give one or the other")
 			default:
+				logs.replayOn(candidate)
 				opts.Cases, err = rounds.cases(cmd, con, &logs, names)
 			}
 			if err != nil {
