@@ -121,9 +121,12 @@ func TestAStallFollowsTheLeader(t *testing.T) {
 
 func TestAPeerDelayCostsTheLeaderOneRoundTripAndAFollowerTwo(t *testing.T) {
 	t.Parallel()
-	const trip = 100 * time.Millisecond
+	// The trip is so long that the fastest of 25 writes counts trips, and not what else the machine does.
+	const trip = 600 * time.Millisecond
 	for who, want := range map[evidence.Who][3]time.Duration{evidence.Everyone: {1, 2, 2}, evidence.Follower: {0, 0, 1}} {
-		run, err := replay.Run(t.Context(), steadyPlan(t, 2), onThree(t, replay.Target{PeerDelay: trip, On: results.Placement{PeerDelay: who}}))
+		run, err := replay.Run(t.Context(), steadyPlan(t, 2), onThree(t, replay.Target{
+			PeerDelay: trip, On: results.Placement{PeerDelay: who}, EtcdFlags: []string{"election-timeout=4000"},
+		}))
 		if err != nil {
 			t.Fatal(err)
 		}

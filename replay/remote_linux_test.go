@@ -125,7 +125,7 @@ func TestEveryBuiltinLeavesAClusterInUseAsItWas(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it sends every built-in scenario to three members")
 	}
-	t.Parallel()
+	// It is not parallel, since at max speed it would take the CPU from tests that keep to a clock.
 	ctx, c := t.Context(), startUsersCluster(t, 3)
 	lease, err := c.owner.Grant(ctx, 3600)
 	c.must(nil, err)

@@ -28,19 +28,19 @@ func clusterPlan(t *testing.T, file string) *scenarios.Plan {
 // In the log c takes over from a. Here nobody does, so member 1 must take c's part, and member 3 a's.
 func TestLoggedFaultsAndTheirRequestsFollowTheRoles(t *testing.T) {
 	t.Parallel()
-	plan := clusterPlan(t, `{"format": 3, "name": "roles", "source": "etcd", "members": 3, "threshold_ms": 100, "end": 5,
-		"requests": [{"t": 3.2, "duration_ms": 800, "op": "range", "key": "/cut"}],
+	plan := clusterPlan(t, `{"format": 3, "name": "roles", "source": "etcd", "members": 3, "threshold_ms": 100, "end": 6,
+		"requests": [{"t": 4.5, "duration_ms": 500, "op": "range", "key": "/cut"}],
 		"episodes": [
 			{"cause": "paused", "t": 0.2, "duration_ms": 900, "member": "b", "elsewhere": true, "strikes": [{"duration_ms": 900}]},
-			{"cause": "network", "t": 3, "duration_ms": 1000, "member": "a"},
+			{"cause": "network", "t": 4, "duration_ms": 1000, "member": "a"},
 			{"cause": "no-leader", "t": 1.3, "duration_ms": 100, "member": "a"}],
 		"cluster": {"members": [{"name": "a", "logged": true}, {"name": "b", "logged": true}, {"name": "c", "logged": true}], "own": 1,
 			"leaders": [{"member": 1}, {"t": 1.4, "member": 3}],
-			"outages": [{"t": 3, "duration_ms": 1000, "member": 1}],
+			"outages": [{"t": 4, "duration_ms": 1000, "member": 1}],
 			"requests": [
 				{"t": 0.7, "duration_ms": 400, "op": "range", "key": "/paused", "member": 2},
-				{"t": 2.3, "duration_ms": 200, "op": "put", "key": "/held", "value_size": 1, "member": 3}],
-			"stalls": [{"t": 2, "duration_ms": 500, "file": "wal", "on": "3"}]}}`)
+				{"t": 2.4, "duration_ms": 1100, "op": "put", "key": "/held", "value_size": 1, "member": 3}],
+			"stalls": [{"t": 2, "duration_ms": 1500, "file": "wal", "on": "3"}]}}`)
 	opts := onThree(t, replay.Target{LoggedStalls: true, EtcdFlags: []string{"election-timeout=4000"}})
 	opts.Members = replay.LoggedMembers
 	run, err := replay.Run(t.Context(), plan, opts)
@@ -64,7 +64,7 @@ func TestLoggedFaultsAndTheirRequestsFollowTheRoles(t *testing.T) {
 		member int
 		after  time.Duration
 	}
-	want := map[scenarios.Key]end{"/paused": {2, 1100 * time.Millisecond}, "/held": {1, 2500 * time.Millisecond}, "/cut": {3, 4 * time.Second}}
+	want := map[scenarios.Key]end{"/paused": {2, 1100 * time.Millisecond}, "/held": {1, 3500 * time.Millisecond}, "/cut": {3, 5 * time.Second}}
 	for s := range run.Samples() {
 		if w := want[s.Key]; s.Logged > 0 {
 			if delete(want, s.Key); s.Member != w.member || s.T.Duration()+s.Latency.Duration() < w.after {

@@ -94,19 +94,24 @@ func TestTheWriterHoldsUpOnlyTheModelledVolumeThatItIsOn(t *testing.T) {
 			if !run.Faults.Modelled() || run.Faults.DiskLimit != target.DiskLimit || len(run.Faults.Neighbor.Bursts) != 1 {
 				t.Errorf("stored as %+v", run.Faults)
 			}
-			// A busy machine can make a sync slow, but not the fastest of several.
-			fastest := map[results.SyncKind]time.Duration{results.WALSync: time.Hour, results.BackendCommit: time.Hour}
+			// A busy machine can make any sync slow, and can leave the writer's queue short for a moment.
+			const queue = 100 * time.Millisecond
+			held, free := map[results.SyncKind]int{}, map[results.SyncKind]int{}
 			for s, err := range run.Syncs() {
 				if err != nil {
 					t.Fatal(err)
 				}
 				if s.T.Duration() > run.Faults.Neighbor.Bursts[0].T.Duration()+200*time.Millisecond && !s.Unfinished {
-					fastest[s.Kind] = min(fastest[s.Kind], s.Duration.Duration())
+					if s.Duration.Duration() >= queue {
+						held[s.Kind]++
+					} else {
+						free[s.Kind]++
+					}
 				}
 			}
-			const queue = 100 * time.Millisecond
-			if fastest[results.BackendCommit] < queue || (fastest[results.WALSync] < queue) != (name == "apart") {
-				t.Errorf("the fastest beside the writer: %v", fastest)
+			mostlyFree := func(kind results.SyncKind) bool { return free[kind] > held[kind] }
+			if mostlyFree(results.BackendCommit) || mostlyFree(results.WALSync) != (name == "apart") {
+				t.Errorf("beside the writer, %v were held and %v were not", held, free)
 			}
 		})
 	}

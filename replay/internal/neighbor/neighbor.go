@@ -81,7 +81,10 @@ func Start(ctx context.Context, dir string, model *volume.Volume, size, rate int
 	ctx, n.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(n.done)
-		yieldCPU()
+		// A modelled writer uses no CPU, and on a busy machine it would only begin late.
+		if model == nil {
+			yieldCPU()
+		}
 		n.err = n.run(ctx)
 	}()
 	return n, nil
