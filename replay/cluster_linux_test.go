@@ -3,6 +3,7 @@ package replay_test
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -48,14 +49,23 @@ func onThree(t *testing.T, target replay.Target) replay.Options {
 	return replay.Options{Target: target, Out: filepath.Join(t.TempDir(), "run")}
 }
 
+// all reads a run's samples or syncs.
+func all[T any](t *testing.T, stored iter.Seq2[T, error]) (read []T) {
+	t.Helper()
+	for item, err := range stored {
+		if err != nil {
+			t.Fatal(err)
+		}
+		read = append(read, item)
+	}
+	return read
+}
+
 // writesOf returns the times of the writes that each member was sent, in order.
 func writesOf(t *testing.T, run *results.Run) map[int][]time.Duration {
 	t.Helper()
 	times := map[int][]time.Duration{}
-	for s, err := range run.Samples() {
-		if err != nil {
-			t.Fatal(err)
-		}
+	for _, s := range all(t, run.Samples()) {
 		if s.Op == scenarios.OpTxn {
 			times[s.Member] = append(times[s.Member], (s.Latency - s.Late).Duration())
 		}
@@ -84,7 +94,7 @@ func TestAFollowersStallHoldsOnlyWhatIsSentToIt(t *testing.T) {
 	}
 	// Every write is sent before the stall ends, so it ends after it or it was not held.
 	held := map[int]int{}
-	for s := range run.Samples() {
+	for _, s := range all(t, run.Samples()) {
 		if s.Op == scenarios.OpTxn && s.T.Duration()+s.Latency.Duration() >= 4500*time.Millisecond {
 			held[s.Member]++
 		}
@@ -93,7 +103,7 @@ func TestAFollowersStallHoldsOnlyWhatIsSentToIt(t *testing.T) {
 		t.Errorf("held %v of %v", held, sent)
 	}
 	longest := map[int]time.Duration{}
-	for s := range run.Syncs() {
+	for _, s := range all(t, run.Syncs()) {
 		longest[s.Member] = max(longest[s.Member], s.Duration.Duration())
 	}
 	lagged := slices.ContainsFunc(c.Members[2].Lags, func(l results.Lag) bool { return l.Entries > 30 })
@@ -206,7 +216,7 @@ func TestOneMembersDiskIsModelledOrSlowed(t *testing.T) {
 		t.Fatal(err)
 	}
 	fast := map[int]bool{}
-	for s := range run.Syncs() {
+	for _, s := range all(t, run.Syncs()) {
 		fast[s.Member] = fast[s.Member] || s.Duration.Duration() < opts.SyncDelay && !s.Unfinished
 	}
 	var modelled []bool

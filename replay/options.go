@@ -83,7 +83,7 @@ type Remote struct {
 	Program string `json:"-"`
 }
 
-// LoggedMembers, as a Target's Members, takes their number from the scenario.
+// LoggedMembers is the value of a Target's Members that takes their number from the scenario.
 const LoggedMembers = -1
 
 // Options say how to run a plan and where to keep the result.

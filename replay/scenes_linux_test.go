@@ -65,7 +65,7 @@ func TestLoggedFaultsAndTheirRequestsFollowTheRoles(t *testing.T) {
 		after  time.Duration
 	}
 	want := map[scenarios.Key]end{"/paused": {2, 1100 * time.Millisecond}, "/held": {1, 3500 * time.Millisecond}, "/cut": {3, 5 * time.Second}}
-	for s := range run.Samples() {
+	for _, s := range all(t, run.Samples()) {
 		if w := want[s.Key]; s.Logged > 0 {
 			if delete(want, s.Key); s.Member != w.member || s.T.Duration()+s.Latency.Duration() < w.after {
 				t.Errorf("got %+v, want %+v", s, w)
