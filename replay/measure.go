@@ -64,6 +64,9 @@ func (r *runner) measure(ctx context.Context, generator *load.Generator, recorde
 	run.Note(repeated...)
 	run.Faults.Repeated = run.Found(results.FindingRepeated)
 	faultsErr := errors.Join(stopFaults(), repeatErr)
+	if run.Cluster != nil {
+		quorum.DateFromFaults(run, electionTimeout(run.Flags))
+	}
 	// The last checkpoint may wait for the disk, so nothing that is measured comes after it.
 	return errors.Join(cmp.Or(stopCheckpoints(), err), faultsErr)
 }

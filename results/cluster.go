@@ -14,8 +14,8 @@ type Cluster struct {
 	Members []Member `json:"members"`
 	// Leaders has the first leader, and then the winner of each election.
 	Leaders []Leadership `json:"leaders"`
-	// Leaderless are the times in which no leader worked: from the last that a failed one
-	// committed, or from when a majority lost it, until a majority followed a leader again.
+	// Leaderless are the times in which no leader worked: from the fault that deposed one, or else from
+	// its last commit or from when a majority lost it, until a majority followed a leader again.
 	Leaderless []Span `json:"leaderless,omitempty"`
 	// AgreedAt is the revision at which the members' stores were found to be the same, or 0 if they were not.
 	AgreedAt int64 `json:"agreed_at_revision,omitempty"`
