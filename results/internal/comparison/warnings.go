@@ -31,7 +31,7 @@ func (c *Comparison) warn() {
 			both := func(when bool, kind Kind) { c.remark(when, Remark{Kind: kind, Base: ct.Base, Arm: ct.Arm}) }
 			baseBuild, build := a.EtcdBuild+", "+a.EtcdGoVersion, b.EtcdBuild+", "+b.EtcdGoVersion
 			started := a.Remote == nil && b.Remote == nil
-			c.remark(started && baseBuild != build, Remark{Kind: OtherBuild, Base: ct.Base, Arm: ct.Arm, BaseDetail: baseBuild, Detail: build})
+			c.remark(started && !builtAlike(a, b), Remark{Kind: OtherBuild, Base: ct.Base, Arm: ct.Arm, BaseDetail: baseBuild, Detail: build})
 			both(a.Machine.CPU != b.Machine.CPU || a.Machine.Cores != b.Machine.Cores || a.Machine.Kernel != b.Machine.Kernel, OtherMachine)
 			both(a.Faults.Injector != b.Faults.Injector, OneInjector)
 			both((a.SyncTimes == nil) != (b.SyncTimes == nil), OneTimed)
@@ -43,6 +43,12 @@ func (c *Comparison) warn() {
 		}
 	}
 	c.remark(!c.Paired, Remark{Kind: NotInterleaved})
+}
+
+// builtAlike allows for a release and a checkout, which are built by the same command.
+func builtAlike(a, b *results.Run) bool {
+	fromSource := func(r *results.Run) bool { return r.EtcdBuild == "module" || r.EtcdBuild == "checkout" }
+	return a.EtcdGoVersion == b.EtcdGoVersion && (a.EtcdBuild == b.EtcdBuild || fromSource(a) && fromSource(b))
 }
 
 func (c *Comparison) warnOfArm(cs Case, i int) {
@@ -63,7 +69,9 @@ func (c *Comparison) warnOfArm(cs Case, i int) {
 	counted(NotCounted, len(broken), len(arm.Runs), arms.FirstFault(broken))
 	counted(Late, len(whole)-arm.Valid, len(arm.Runs), "")
 	busy := arms.Where(whole, func(r *results.Run) bool { return r.CPUPressure > threshold.BusyCPU })
-	c.remark(len(busy) > len(whole)/2, Remark{Kind: BusyCPU, Case: cs.Name})
+	// A heavy load keeps a small machine busy by itself. Where no disks are compared, only lateness matters.
+	ofDisks := slices.ContainsFunc(cs.Contrasts, func(ct Contrast) bool { return !ct.SameDisk })
+	c.remark(len(busy) > len(whole)/2 && ofDisks, Remark{Kind: BusyCPU, Case: cs.Name})
 	counted(LostLease, len(arms.Where(whole, func(r *results.Run) bool { return survival.Of(r).Leases == survival.Broke })), len(whole), "")
 	for _, other := range cs.Arms[:i] {
 		shared := (c.OnDisks() || !arms.Lone(run)) && arms.SameDevice(run, other.Runs[0]) && run.Disk.Dir != other.Runs[0].Disk.Dir
