@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/etcdreplay/etcd-replay/bench/internal/bisect"
 	"github.com/etcdreplay/etcd-replay/replay"
@@ -68,7 +69,7 @@ func (b *bisection) screen(good, bad string) (suspects []suspect, err error) {
 				return nil, err
 			}
 		}
-		for _, m := range b.metrics {
+		for _, m := range b.metricsOf(c) {
 			gap := bisect.Gap{Good: []float64{m.Cost(runs[0]), m.Cost(runs[3])}, Bad: []float64{m.Cost(runs[1]), m.Cost(runs[2])}}
 			if times := gap.Least() / math.Log(m.MinEffect); slices.Min(slices.Concat(gap.Good, gap.Bad)) > 0 && times >= 0.5 {
 				suspects = append(suspects, suspect{c, m, times})
@@ -77,6 +78,17 @@ func (b *bisection) screen(good, bad string) (suspects []suspect, err error) {
 	}
 	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.times, a.times) })
 	return suspects, nil
+}
+
+// metricsOf lists what could fail a night in c, unless one metric was asked for.
+func (b *bisection) metricsOf(c Case) []gate.Metric {
+	metrics := slices.Clone(b.metrics)
+	for name := range strings.FieldsSeq(c.Primary) {
+		if m, err := gate.FindMetric(name); err == nil && b.Metric == "" && !slices.Contains(metrics, m) {
+			metrics = append(metrics, m)
+		}
+	}
+	return metrics
 }
 
 // WorstCase returns a case as the comparison in dir ran it, and the metric in which it is worst.

@@ -41,7 +41,8 @@ func suite(speed results.Speed) []Case {
 		{Name: "lease-keys", MostRounds: 9, Primary: "allocations"},
 		{Name: "churn", MostRounds: 9, Primary: "allocations retained-heap goroutines"},
 		// Under a timed load half of etcd's CPU time goes to falling asleep and waking up, which hides its own work.
-		{Name: "updates", Speed: results.MaxSpeed, MostRounds: 49, Primary: "cpu-ratio allocations"},
+		// At full speed a slower etcd wakes its client more often, so their ratio alone would hide some too.
+		{Name: "updates", Speed: results.MaxSpeed, MostRounds: 49, Primary: "server-cpu cpu-ratio allocations"},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/etcdreplay/etcd-replay/replay"
 	"github.com/etcdreplay/etcd-replay/results"
+	"github.com/etcdreplay/etcd-replay/results/gate"
 )
 
 func TestEachCaseHasItsOwnRoundsAndPrimaryMetrics(t *testing.T) {
@@ -42,6 +43,17 @@ func TestOnlyALoneMemberGetsTheSuitesShortElectionTimeOut(t *testing.T) {
 		for _, c := range newContest(CompareOptions{Cases: cases, Arms: []Arm{arm, arm}}).Cases {
 			if short := slices.Contains(c.Plan.Scenario.Flags, "election-timeout=100"); short != (members == 1) {
 				t.Errorf("%s on %d members has the flags %q", c.Name, members, c.Plan.Scenario.Flags)
+			}
+		}
+	}
+}
+
+func TestBisectLooksAtAllThatFailsANight(t *testing.T) {
+	search := &bisection{metrics: gate.Metrics()}
+	for _, c := range suite(NightlySpeed) {
+		for name := range strings.FieldsSeq(c.Primary) {
+			if !slices.ContainsFunc(search.metricsOf(c), func(m gate.Metric) bool { return m.Name == name }) {
+				t.Errorf("%s of %s is left out", name, c.Name)
 			}
 		}
 	}

@@ -57,3 +57,16 @@ func TestACaseNamesItsPrimaryMetrics(t *testing.T) {
 		}
 	}
 }
+
+func TestServerCPUGatesOnlyWhereACaseNamesIt(t *testing.T) {
+	// At full speed the client pays for a slower etcd too, so their ratio hardly moves.
+	slower := func(r *results.Run, _ int) { r.Server.CPU, r.ClientCPU = r.Server.CPU/100*105, r.ClientCPU/100*104 }
+	for named, want := range map[string]Gate{"server-cpu": GateFailed, metric.CPURatio: GateClear} {
+		set, err := arms.Open(storeRoster(t, 9, nil, unchanged, slower))
+		succeed(t, err)
+		set.Cases[0].Arms[1].Primary = []string{named}
+		if c := Judge(set); c.Gate != want {
+			t.Errorf("with %s named: %s for %q, want %s", named, c.Gate, reasons(c), want)
+		}
+	}
+}

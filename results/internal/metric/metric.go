@@ -79,7 +79,7 @@ func All() []Metric {
 		{"watch-p50", "watch event latency p50", "ms", latencyOf(scenarios.ClassWatch, p50), Client, false, 1.25, 1.75, Alarm, Alarm},
 		{"watch-p90", "watch event latency p90", "ms", latencyOf(scenarios.ClassWatch, p90), Client, false, 1.5, 2, Alarm, Alarm},
 		{"commit-time", "mean backend commit time", "ms", func(r *results.Run) float64 { return meanMillis(r.Server.Commit) }, Server, false, 1.25, 2, Info, Info},
-		{"server-cpu", "server CPU per request", "ms", perRequest(func(s results.ServerStats) float64 { return s.CPU.Float() * 1000 }), Server, false, 1.1, 1.25, Info, Info},
+		{"server-cpu", "server CPU per request", "ms", perRequest(func(s results.ServerStats) float64 { return s.CPU.Float() * 1000 }), Server, false, 1.03, 1.25, Info, Info},
 		{"allocated-bytes", "allocated bytes per request", "B", perRequest(func(s results.ServerStats) float64 { return float64(s.AllocatedBytes) }), Server, false, 1.05, 1.25, Alarm, Info},
 		{PeakRSS, "server peak memory", "B", func(r *results.Run) float64 { return float64(r.Server.PeakRSS) }, Server, false, 1.1, 1.25, Alarm, Info},
 		{RetainedHeap, "heap retained", "B", func(r *results.Run) float64 { return float64(r.Server.RetainedHeap) }, Server, false, 1.1, 1.25, Alarm, Info},
