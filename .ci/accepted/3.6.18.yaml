@@ -20,3 +20,8 @@ accepted:
 - {scenario: churn, metric: allocations, bound: +17%, reason: "+14.2% in 3.7.5"}
 - {scenario: churn, metric: cpu-ratio, bound: +13%, reason: "+7.4% in 3.7.5"}
 - {scenario: churn, metric: allocated-bytes, bound: +17%, reason: "+10.0% in 3.7.5"}
+- {scenario: updates, metric: allocations, bound: +15%, reason: "+11.7% in 3.7.5"}
+- {scenario: updates, metric: cpu-ratio, bound: +22%, reason: "+14.6% in 3.7.5"}
+- {scenario: updates, metric: server-cpu, bound: +24%, reason: "+16.6% in 3.7.5"}
+- {scenario: updates, metric: throughput, bound: -22%, reason: "-12.5% in 3.7.5"}
+- {scenario: updates, metric: allocated-bytes, bound: +10%, reason: "+4.3% in 3.7.5"}

@@ -28,7 +28,7 @@ func contrast(base, arm arms.Arm, paired bool) Contrast {
 			continue
 		}
 		c.applies[m.Name] = true
-		e := Effect{Metric: m.Name, Label: m.Label, Unit: m.Unit, MoreIsBetter: m.MoreIsBetter, Role: c.role(m, arm.Primary)}
+		e := Effect{Metric: m.Name, Label: m.Label, Unit: m.Unit, MoreIsBetter: m.MoreIsBetter, Role: c.role(m, arm.Primary, a.Speed)}
 		standing := whole.where(paired, m.Stands)
 		if e.Role == metric.Primary {
 			if standing.least() < stats.MinRuns && whole.least() >= stats.MinRuns {
@@ -72,12 +72,14 @@ func withheld(m metric.Metric, r *results.Run) bool {
 	return r.Remote != nil && m.Source == metric.Server && (len(r.Remote.NoMetrics) > 0 || !m.Has(r))
 }
 
-// role follows a case that names its primary metrics. Whatever could fail the gate still can.
-func (c Contrast) role(m metric.Metric, primary []string) metric.Role {
+// role follows a case that names its primary metrics. The others can still fail the gate.
+func (c Contrast) role(m metric.Metric, primary []string, speed results.Speed) metric.Role {
 	named := c.SameDisk && len(primary) > 0 && m.Name != metric.Failures
 	switch {
 	case named && slices.Contains(primary, m.Name):
 		return metric.Primary
+	case named && speed == results.MaxSpeed && (m.Name == metric.WALSyncs || m.Name == metric.DiskBytes):
+		return metric.Info // At full speed a faster etcd batches less, and would fail for it.
 	case named && m.SameDisk != metric.Info:
 		return metric.Alarm
 	case (m.Name == metric.ReadP50 || m.Name == metric.ReadP90) && !c.applies[metric.WriteP50]:

@@ -70,3 +70,16 @@ func TestServerCPUGatesOnlyWhereACaseNamesIt(t *testing.T) {
 		}
 	}
 }
+
+func TestSmallerBatchesAtFullSpeedDoNotFailANight(t *testing.T) {
+	for speed, want := range map[results.Speed]Gate{results.MaxSpeed: GateClear, 1: GateFailed} {
+		paced := func(r *results.Run, _ int) { r.Speed, r.Elapsed = speed, 1e9 }
+		moreSyncs := func(r *results.Run, _ int) { r.Server.WALSync.Count *= 2; r.Server.BytesWritten *= 2 }
+		set, err := arms.Open(storeRoster(t, 9, nil, paced, inRounds(9, paced, moreSyncs)))
+		succeed(t, err)
+		set.Cases[0].Arms[1].Primary = []string{"server-cpu"}
+		if c := Judge(set); c.Gate != want {
+			t.Errorf("at speed %v: %s for %q, want %s", speed, c.Gate, reasons(c), want)
+		}
+	}
+}

@@ -49,6 +49,7 @@ const (
 	PeakRSS      = "peak-rss"
 	Throughput   = "throughput"
 	WALSyncs     = "wal-syncs"
+	DiskBytes    = "disk-bytes"
 	WALSyncTime  = "wal-sync-time"
 	RetainedHeap = "retained-heap"
 	Goroutines   = "goroutines"
@@ -66,7 +67,7 @@ func All() []Metric {
 		{WALSyncs, "WAL syncs per request", "syncs", perRequest(func(s results.ServerStats) float64 { return float64(s.WALSync.Count) }), Server, false, 1.03, 1.15, Primary, Info},
 		// The kernel counts the page cache that was dirtied. Where that comes in large pieces, as on
 		// a recent ext4, the count varies by a tenth between equal runs, and could seldom be cleared.
-		{"disk-bytes", "disk bytes per request", "B", perRequest(func(s results.ServerStats) float64 { return float64(s.BytesWritten) }), Server, false, 1.03, 1.15, Alarm, Info},
+		{DiskBytes, "disk bytes per request", "B", perRequest(func(s results.ServerStats) float64 { return float64(s.BytesWritten) }), Server, false, 1.03, 1.15, Alarm, Info},
 		{"allocations", "allocations per request", "allocs", perRequest(func(s results.ServerStats) float64 { return float64(s.Allocations) }), Server, false, 1.02, 1.1, Primary, Info},
 		{CPURatio, "server CPU over client CPU", "x", cpuRatio, Server, false, 1.03, 1.15, Primary, Info},
 		{WALSyncTime, "mean WAL sync time", "ms", func(r *results.Run) float64 { return meanMillis(r.Server.WALSync) }, Server, false, 1.25, 2, Info, Primary},
