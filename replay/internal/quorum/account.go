@@ -117,7 +117,12 @@ func (a *Account) followCommits(now time.Duration, members []Status) {
 		highest, leastApplied = max(highest, m.Committed), min(leastApplied, m.Applied)
 	}
 	if len(a.commits) == 0 || highest > a.commits[len(a.commits)-1].index {
-		a.commits, a.worked = append(a.commits, commit{highest, now}), now
+		a.commits = append(a.commits, commit{highest, now})
+		// A successor may be seen to commit before a majority is seen to follow it.
+		leaders := a.cluster.Leaders
+		if len(leaders) > 0 && slices.ContainsFunc(members, func(m Status) bool { return m.Committed == highest && m.Term == leaders[len(leaders)-1].Term }) {
+			a.worked = now
+		}
 	}
 	for len(a.commits) > 1 && a.commits[0].index <= leastApplied {
 		a.commits = a.commits[1:]

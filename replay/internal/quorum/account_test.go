@@ -66,6 +66,17 @@ func TestTheStoryOfACluster(t *testing.T) {
 				each(m, standStill)
 			}
 		}, "1 elections: 1 from 0s 3 from 3.5s; none 2s+1.5s"},
+		"the new leader's first commit is not the old one's last": {func(at time.Duration, m []Status) {
+			if at >= 3500*time.Millisecond {
+				each(m, elect)
+			} else if at > 2*s {
+				each(m, standStill)
+			}
+			if at == 3400*time.Millisecond {
+				elect(&m[2])
+				m[2].Committed++
+			}
+		}, "1 elections: 1 from 0s 3 from 3.5s; none 2s+1.5s"},
 		"an idle time before an election is not all without a leader": {func(at time.Duration, m []Status) {
 			if at > 2*s {
 				each(m, standStill)
