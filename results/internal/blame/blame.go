@@ -57,6 +57,8 @@ func (f Function) Grew() float64 { return f.Arm - f.Base }
 // grew most comes first.
 func Of(m metric.Metric, dir, baseFolder, armFolder string) ([]Growth, error) {
 	var all []Growth
+	var stacks [][2][]stack
+	var whole float64
 	for _, v := range viewsOf(m) {
 		g := Growth{Label: v.label, Unit: v.unit, SampleIndex: v.column, BaseFile: path.Join(baseFolder, v.file), ArmFile: path.Join(armFolder, v.file)}
 		var sides [2][]stack
@@ -70,9 +72,12 @@ func Of(m metric.Metric, dir, baseFolder, armFolder string) ([]Growth, error) {
 			}
 		}
 		g.Base, g.Arm = total(sides[0]), total(sides[1])
-		// What is far below the metric's minimum effect explains nothing, however certain it is.
-		g.Functions = grown(sides[0], sides[1], g.Base*(m.MinEffect-1)/4)
-		all = append(all, g)
+		all, stacks, whole = append(all, g), append(stacks, sides), whole+g.Base
+	}
+	// What is far below the metric's minimum effect explains nothing, however certain it is. A metric's
+	// views are parts of one whole, as a request's time is its work and its waits.
+	for i, sides := range stacks {
+		all[i].Functions = grown(sides[0], sides[1], whole*(m.MinEffect-1)/4)
 	}
 	most := func(g Growth) float64 { return append(slices.Clip(g.Functions), Function{})[0].Grew() }
 	slices.SortStableFunc(all, func(a, b Growth) int { return cmp.Compare(most(b), most(a)) })
