@@ -128,7 +128,7 @@ func comparisonDocument(c *judged) *doc.Document {
 		method = "unpaired"
 	}
 	d := &doc.Document{
-		Title:    title,
+		Title:    title + etcdsOf(c),
 		Subtitle: fmt.Sprintf("%s; %s; gate: %s", c.Started.UTC().Format("2006-01-02 15:04 MST"), method, c.Gate),
 	}
 	tone := map[comparison.Gate]doc.Tone{comparison.GateClear: doc.Good, comparison.GateFailed: doc.Bad, comparison.GateUnjudged: doc.Warn}[c.Gate]

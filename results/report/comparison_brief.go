@@ -79,7 +79,7 @@ func worseTable(worse []comparison.Regression, most int) doc.Table {
 // comparisonBrief is summary.md: the verdict and what is worse, and all else folded away.
 func comparisonBrief(c *judged) *doc.Document {
 	whole := comparisonDocument(c)
-	d := &doc.Document{Title: c.Headline, Subtitle: whole.Title + etcdsOf(c) + "; " + whole.Subtitle}
+	d := &doc.Document{Title: c.Headline, Subtitle: whole.Title + "; " + whole.Subtitle}
 	fold := func(summary string, blocks ...doc.Block) {
 		if len(blocks) > 0 {
 			d.Add(doc.Fold{Summary: summary, Blocks: blocks})

@@ -80,7 +80,7 @@ func clusterDetails(r *summary.Run) []doc.Block {
 			}
 			table.Add(phrase.Clock(e.T), r.Stored.Cluster.Name(e.To), r.Stored.Cluster.Name(e.From), trouble, phrase.Count(int64(e.Term)), phrase.Tenths(e.Leaderless))
 		}
-		blocks = append(blocks, table, doc.Note("The time without a leader counts from the old one's last commit, or from when a majority lost it. summary.json has every election."))
+		blocks = append(blocks, table, doc.Note("The time without a leader counts from the fault that deposed the old one, or else from its last commit or from when a majority lost it. summary.json has every election."))
 	}
 	if c.AgreedAt > 0 {
 		return append(blocks, doc.Text("At the end the members' stores were the same, at revision "+phrase.Count(c.AgreedAt)+"."))
