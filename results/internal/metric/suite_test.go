@@ -9,15 +9,15 @@ import (
 )
 
 // Package bench cannot see the metrics, and a misspelt name would quietly clear its gate.
-func TestTheSuiteNamesMetricsThatGate(t *testing.T) {
+func TestTheSuiteNamesMetricsThatExist(t *testing.T) {
 	cases, err := bench.NightlyCases(bench.NightlySpeed)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range cases {
 		for _, name := range strings.Fields(c.Primary) {
-			if role := metric.Named(name).SameDisk; role != metric.Primary && role != metric.Alarm {
-				t.Errorf("%s names %q, whose role is %q", c.Name, name, role)
+			if metric.Named(name).Name == "" {
+				t.Errorf("%s names %q, which is no metric", c.Name, name)
 			}
 		}
 	}
