@@ -76,8 +76,12 @@ func Of(m metric.Metric, dir, baseFolder, armFolder string) ([]Growth, error) {
 	}
 	// What is far below the metric's minimum effect explains nothing, however certain it is. A metric's
 	// views are parts of one whole, as a request's time is its work and its waits.
+	least := whole * (m.MinEffect - 1) / 4
+	if m.Source == metric.Client {
+		least *= 2 // Waits come in bunches, so their sum differs fivefold between equal runs.
+	}
 	for i, sides := range stacks {
-		all[i].Functions = grown(sides[0], sides[1], whole*(m.MinEffect-1)/4)
+		all[i].Functions = grown(sides[0], sides[1], least)
 	}
 	most := func(g Growth) float64 { return append(slices.Clip(g.Functions), Function{})[0].Grew() }
 	slices.SortStableFunc(all, func(a, b Growth) int { return cmp.Compare(most(b), most(a)) })

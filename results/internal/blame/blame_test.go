@@ -77,7 +77,7 @@ func TestWhoIsBlamed(t *testing.T) {
 		"not the noise of sampling": {samples{"new/txn.Put": 10}, samples{"new/txn.Put": 22}, "[]"},
 		"not a trifle":              {samples{"new/txn.Put": 100000}, samples{"new/txn.Put": 100000, "new/txn.Range": 50}, "[]"},
 		"not a wait that is a trifle beside the work": {
-			samples{"new/txn.Put": 5000, "wait new/mvcc.compact": 5}, samples{"new/txn.Put": 5000, "wait new/mvcc.compact": 200}, "[]",
+			samples{"new/txn.Put": 5000, "wait new/mvcc.compact": 5}, samples{"new/txn.Put": 5000, "wait new/mvcc.compact": 400}, "[]",
 		},
 		"whoever held the lock": {
 			samples{"wait sync.(*Mutex).Unlock new/backend.(*backend).Commit new/mvcc.compact": 50},
