@@ -3,7 +3,6 @@ package replay_test
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -47,18 +46,6 @@ func steadyPlan(t *testing.T, seconds int) *scenarios.Plan {
 func onThree(t *testing.T, target replay.Target) replay.Options {
 	target.Members, target.Dir = 3, t.TempDir()
 	return replay.Options{Target: target, Out: filepath.Join(t.TempDir(), "run")}
-}
-
-// all reads a run's samples or syncs.
-func all[T any](t *testing.T, stored iter.Seq2[T, error]) (read []T) {
-	t.Helper()
-	for item, err := range stored {
-		if err != nil {
-			t.Fatal(err)
-		}
-		read = append(read, item)
-	}
-	return read
 }
 
 // writesOf returns the times of the writes that each member was sent, in order.

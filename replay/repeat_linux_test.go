@@ -60,10 +60,7 @@ func TestLoggedCausesAreRepeatedAssumedOrLeftOut(t *testing.T) {
 	}
 	// No sync is held that early, so only the pause can make a write that is due in it this slow.
 	caught := false
-	for s, err := range run.Samples() {
-		if err != nil {
-			t.Fatal(err)
-		}
+	for _, s := range all(t, run.Samples()) {
 		caught = caught || s.T.Duration() < 800*time.Millisecond && s.Latency.Duration() > 300*time.Millisecond
 	}
 	if !caught {

@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"iter"
 	"path/filepath"
 	"testing"
 
@@ -47,10 +48,7 @@ func TestEveryProductionScenarioSendsEachLoggedRequestOnce(t *testing.T) {
 					unsent++
 				}
 			}
-			for sample, err := range run.Samples() {
-				if err != nil {
-					t.Fatal(err)
-				}
+			for _, sample := range all(t, run.Samples()) {
 				if sample.Origin == scenarios.OriginLogged {
 					if unsent--; (sample.Outcome == scenarios.OutcomeConflict) != (sample.LoggedOutcome == scenarios.OutcomeConflict) {
 						t.Errorf("ended otherwise than in production: %+v", sample)
@@ -62,4 +60,16 @@ func TestEveryProductionScenarioSendsEachLoggedRequestOnce(t *testing.T) {
 			}
 		})
 	}
+}
+
+// all reads a run's samples or syncs.
+func all[T any](tb testing.TB, stored iter.Seq2[T, error]) (read []T) {
+	tb.Helper()
+	for item, err := range stored {
+		if err != nil {
+			tb.Fatal(err)
+		}
+		read = append(read, item)
+	}
+	return read
 }

@@ -37,10 +37,7 @@ func writeFor(t testing.TB, length, period time.Duration, target replay.Target) 
 // syncsOf returns the finished syncs of one kind, and their sum.
 func syncsOf(t testing.TB, run *results.Run, kind results.SyncKind) (times []time.Duration, sum time.Duration) {
 	t.Helper()
-	for s, err := range run.Syncs() {
-		if err != nil {
-			t.Fatal(err)
-		}
+	for _, s := range all(t, run.Syncs()) {
 		if s.Kind == kind && !s.Unfinished {
 			times, sum = append(times, s.Duration.Duration()), sum+s.Duration.Duration()
 		}
@@ -97,10 +94,7 @@ func TestTheWriterHoldsUpOnlyTheModelledVolumeThatItIsOn(t *testing.T) {
 			// A busy machine can make any sync slow, and can leave the writer's queue short for a moment.
 			const queue = 100 * time.Millisecond
 			held, free := map[results.SyncKind]int{}, map[results.SyncKind]int{}
-			for s, err := range run.Syncs() {
-				if err != nil {
-					t.Fatal(err)
-				}
+			for _, s := range all(t, run.Syncs()) {
 				if s.T.Duration() > run.Faults.Neighbor.Bursts[0].T.Duration()+200*time.Millisecond && !s.Unfinished {
 					if s.Duration.Duration() >= queue {
 						held[s.Kind]++
