@@ -82,9 +82,12 @@ func (b *bisection) screen(good, bad string) (suspects []suspect, err error) {
 
 // metricsOf lists what could fail a night in c, unless one metric was asked for.
 func (b *bisection) metricsOf(c Case) []gate.Metric {
+	if b.Metric != "" {
+		return b.metrics
+	}
 	metrics := slices.Clone(b.metrics)
 	for name := range strings.FieldsSeq(c.Primary) {
-		if m, err := gate.FindMetric(name); err == nil && b.Metric == "" && !slices.Contains(metrics, m) {
+		if m, err := gate.FindMetric(name); err == nil && !slices.Contains(metrics, m) {
 			metrics = append(metrics, m)
 		}
 	}

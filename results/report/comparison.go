@@ -168,3 +168,12 @@ func comparisonMethod(c *judged) doc.Block {
 		"A primary metric fails the gate if it is worse, and leaves it unjudged if it is inconclusive. An alarm metric can only fail it.",
 	}
 }
+
+// etcdsOf names the two etcds of a night, whose arms are called only candidate and base.
+func etcdsOf(c *judged) string {
+	if c.History == nil || len(c.Cases) == 0 {
+		return ""
+	}
+	both := c.Cases[0].Arms
+	return fmt.Sprintf(", etcd %s against %s", arms.EtcdOf(both[1].Runs[0]), arms.EtcdOf(both[0].Runs[0]))
+}

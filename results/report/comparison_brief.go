@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/etcdreplay/etcd-replay/results/internal/arms"
 	"github.com/etcdreplay/etcd-replay/results/internal/comparison"
 	"github.com/etcdreplay/etcd-replay/results/internal/metric"
 	"github.com/etcdreplay/etcd-replay/results/internal/percent"
@@ -109,15 +108,6 @@ func comparisonBrief(c *judged) *doc.Document {
 	}
 	fold("How to read this", comparisonMethod(c))
 	return d
-}
-
-// etcdsOf names the two etcds of a night, whose arms are called only candidate and base.
-func etcdsOf(c *judged) string {
-	if c.History == nil || len(c.Cases) == 0 {
-		return ""
-	}
-	both := c.Cases[0].Arms
-	return fmt.Sprintf(", etcd %s against %s", arms.EtcdOf(both[1].Runs[0]), arms.EtcdOf(both[0].Runs[0]))
 }
 
 // printComparison writes the answer for a terminal. That of one scenario has its metrics before it,
