@@ -29,7 +29,7 @@ const patience = 10 * time.Second
 // Cluster is the members that the user named.
 type Cluster struct {
 	Endpoints []string
-	// TLS is nil for http. DialOptions must be on every connection.
+	// TLS is nil for http. DialOptions must be on every further connection, and carry the first member's token.
 	TLS         *tls.Config
 	DialOptions []grpc.DialOption
 	// Members are in the order of Endpoints.
@@ -69,9 +69,14 @@ func open(config Config, f *fence.Fence) (_ *Cluster, err error) {
 	}
 	// A transport alone follows no redirect, and this one knows no proxy.
 	c.http = &http.Transport{TLSClientConfig: c.TLS.Clone(), DisableKeepAlives: true}
-	c.DialOptions = slices.Concat((&login{user: config.User, password: config.Password}).dialOptions(), f.DialOptions())
-	for _, endpoint := range c.Endpoints {
-		conn, err := wire.Dial(wire.Config{Endpoints: []string{endpoint}, TLS: c.TLS, Options: c.DialOptions})
+	for i, endpoint := range c.Endpoints {
+		// Each member logs in by itself, since they are not yet known to be of one cluster. etcd holds a
+		// call until it has applied the entry that made the token, which another cluster may never do.
+		options := slices.Concat((&login{user: config.User, password: config.Password}).dialOptions(), f.DialOptions())
+		if i == 0 {
+			c.DialOptions = options
+		}
+		conn, err := wire.Dial(wire.Config{Endpoints: []string{endpoint}, TLS: c.TLS, Options: options})
 		if err != nil {
 			c.Close()
 			return nil, err

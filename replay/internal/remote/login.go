@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/metadata"
 )
 
-// login shares one token among a run's connections. client/v3 would have the cluster check the
+// login shares one token among connections. client/v3 would have the cluster check the
 // password, at a tenth of a second of CPU, for each connection and again for each stream.
 type login struct {
 	user, password string
