@@ -31,15 +31,15 @@ func (r *runner) checkpoints(ctx context.Context, generator *load.Generator, rec
 			run := begun
 			run.Elapsed = units.Seconds(max(time.Since(run.Started), time.Microsecond))
 			run.Leases, run.Health = generator.Leases()
-			if r.quorum != nil {
-				r.quorum.Note(&run)
-			}
 			for _, m := range r.members {
 				if m.Injector != nil {
 					run.WaitingSyncs = append(run.WaitingSyncs, m.Injector.Waiting()...)
 				}
 			}
 			r.noteHolds(&run)
+			if r.quorum != nil {
+				r.quorum.Note(&run)
+			}
 			r.noteWriters(&run, (*neighbor.Neighbor).SoFar)
 			if err, last = recorder.Checkpoint(&run), ctx.Err() != nil; err == nil {
 				select {

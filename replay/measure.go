@@ -64,8 +64,8 @@ func (r *runner) measure(ctx context.Context, generator *load.Generator, recorde
 	run.Note(repeated...)
 	run.Faults.Repeated = run.Found(results.FindingRepeated)
 	faultsErr := errors.Join(stopFaults(), repeatErr)
-	if run.Cluster != nil {
-		quorum.DateFromFaults(run, electionTimeout(run.Flags))
+	if r.quorum != nil {
+		r.quorum.Note(run) // Only now are all the holds known.
 	}
 	// The last checkpoint may wait for the disk, so nothing that is measured comes after it.
 	return errors.Join(cmp.Or(stopCheckpoints(), err), faultsErr)

@@ -158,7 +158,7 @@ func (a *Account) Leader() int {
 	return 0
 }
 
-// Note puts the story so far into a run, whose Cluster it replaces with a copy.
+// Note puts the story so far into a run, whose Cluster it replaces with a copy. It reads the faults that the run has by then.
 func (a *Account) Note(run *results.Run) {
 	cluster := *run.Cluster
 	cluster.Leaders, cluster.Leaderless, cluster.Members = slices.Clone(a.cluster.Leaders), slices.Clone(a.cluster.Leaderless), slices.Clone(cluster.Members)
@@ -166,4 +166,5 @@ func (a *Account) Note(run *results.Run) {
 		cluster.Members[i].Lags, cluster.Members[i].Silent = slices.Clone(member.Lags), slices.Clone(member.Silent)
 	}
 	run.Cluster, run.Elections = &cluster, max(len(cluster.Leaders)-1, 0)
+	dateFromFaults(run, a.ElectionTimeout)
 }

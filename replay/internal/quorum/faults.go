@@ -8,9 +8,9 @@ import (
 	"github.com/etcdreplay/etcd-replay/scenarios"
 )
 
-// DateFromFaults lets each time without a leader begin with the fault that deposed it. An Account dates it
+// dateFromFaults lets each time without a leader begin with the fault that deposed it. The looks date it
 // from the leader's last commit, and in a quiet moment that is up to an election time-out too soon.
-func DateFromFaults(run *results.Run, electionTimeout time.Duration) {
+func dateFromFaults(run *results.Run, electionTimeout time.Duration) {
 	c := run.Cluster
 	for i, gap := range c.Leaderless {
 		leader, first := c.LeaderAt(gap.T), gap.End()

@@ -12,6 +12,9 @@ import (
 
 func TestALeaderWorksUntilItIsStruck(t *testing.T) {
 	// The leader last committed at 11.5 s, and was replaced at 13.2 s.
+	account := Account{ElectionTimeout: time.Second, cluster: results.Cluster{
+		Leaders: []results.Leadership{{Member: 1}, {T: 13.2e9, Member: 2}}, Leaderless: []results.Span{{T: 11.5e9, Duration: 1.7e9}},
+	}}
 	hold := func(at units.Seconds, length units.Millis, file evidence.File, on evidence.Who) results.Faults {
 		return results.Faults{Held: []scenarios.Stall{{T: at, Duration: length, File: file, On: on}}}
 	}
@@ -28,10 +31,8 @@ func TestALeaderWorksUntilItIsStruck(t *testing.T) {
 		"before that commit": {hold(11.4e9, 5e9, scenarios.FileWAL, "1"), 11.5e9},
 		"too late":           {hold(13e9, 5e9, scenarios.FileWAL, "1"), 11.5e9},
 	} {
-		run := &results.Run{Faults: test.faults, Cluster: &results.Cluster{
-			Leaders: []results.Leadership{{Member: 1}, {T: 13.2e9, Member: 2}}, Leaderless: []results.Span{{T: 11.5e9, Duration: 1.7e9}},
-		}}
-		DateFromFaults(run, time.Second)
+		run := &results.Run{Faults: test.faults, Cluster: &results.Cluster{}}
+		account.Note(run)
 		if gap := run.Cluster.Leaderless[0]; gap.T != test.from || gap.End() != 13.2e9 {
 			t.Errorf("%s: without a leader from %v to %v", name, gap.T.Duration(), gap.End().Duration())
 		}
