@@ -86,8 +86,10 @@ func TestOneLogOnThreeMembersSaysWhatItAssumes(t *testing.T) {
 	for members, want := range map[string]results.Finding{"1": {Kind: results.FindingEveryMember, Count: 3}, "3": {Kind: results.FindingUnlogged, Count: 2}} {
 		t.Run(members, func(t *testing.T) {
 			t.Parallel()
+			// A held follower forwards nothing, so each member needs a write of its own to be sure of a sync.
 			plan := clusterPlan(t, `{"format": 2, "name": "one", "source": "etcd", "threshold_ms": 100, "end": 1, "members": `+members+`,
 				"requests": [{"t": 0.4, "duration_ms": 600, "op": "put", "key": "/a", "value_size": 1}],
+				"declared": {"requests": [{"t": 0.4, "op": "put", "key": "/b/{n}", "count": 12, "every_s": 0.01}]},
 				"stalls": [{"t": 0.3, "duration_ms": 1200, "file": "wal"}]}`)
 			run, err := replay.Run(t.Context(), plan, onThree(t, replay.Target{LoggedStalls: true, EtcdFlags: []string{"election-timeout=4000"}}))
 			if err != nil {
