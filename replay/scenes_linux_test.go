@@ -95,9 +95,13 @@ func TestOneLogOnThreeMembersSaysWhatItAssumes(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			held := run.Faults.Held
-			if !slices.Contains(run.Findings, want) || members == "1" && len(held) != 3 || members == "3" && (len(held) != 1 || held[0].On == "1") {
-				t.Errorf("held %+v, and found %q", held, run.Warnings)
+			var held []int
+			for _, stall := range run.Faults.Held {
+				held = append(held, stall.On.Number())
+			}
+			slices.Sort(held)
+			if !slices.Contains(run.Findings, want) || members == "1" && !slices.Equal(held, []int{1, 2, 3}) || members == "3" && (len(held) != 1 || held[0] == 1) {
+				t.Errorf("held the members %v, and found %q", held, run.Warnings)
 			}
 		})
 	}
