@@ -15,8 +15,9 @@ type Status struct {
 	// Silent means that the answer is an old one, since the member gives no new one.
 	Silent bool
 	// Age is how long ago the answer came.
-	Age                      time.Duration
-	ID, Leader               uint64
+	Age        time.Duration
+	ID, Leader uint64
+	// Term is that of the last entry applied, so it changes later than Leader and Committed do.
 	Term, Committed, Applied uint64
 }
 
@@ -31,8 +32,9 @@ type Account struct {
 	last    time.Duration
 	// commits are when the highest commit index rose, as far back as any member has yet to apply.
 	commits []commit
-	// worked is when the present leader was last seen to commit, or to take over.
-	worked time.Duration
+	// leaderID is the present leader's, and worked when it was last seen to commit, or to take over.
+	leaderID uint64
+	worked   time.Duration
 }
 
 type commit struct {
@@ -85,7 +87,8 @@ func (a *Account) followLeader(now time.Duration, members []Status) {
 		a.cluster.Leaderless = extended(a.cluster.Leaderless, max(min(a.worked, noticed), noticed-2*a.ElectionTimeout), now)
 	}
 	number := 1 + slices.IndexFunc(members, func(m Status) bool { return m.ID == leader.Leader })
-	a.cluster.Leaders, a.worked = append(leaders, results.Leadership{T: units.Seconds(now), Member: number, Term: leader.Term}), now
+	a.cluster.Leaders = append(leaders, results.Leadership{T: units.Seconds(now), Member: number, Term: leader.Term})
+	a.leaderID, a.worked = leader.Leader, now
 }
 
 // agreedLeader returns the status of a member whose leader and term a majority shares.
@@ -120,7 +123,9 @@ func (a *Account) followCommits(now time.Duration, members []Status) {
 		a.commits = append(a.commits, commit{highest, now})
 		// A successor may be seen to commit before a majority is seen to follow it.
 		leaders := a.cluster.Leaders
-		if len(leaders) > 0 && slices.ContainsFunc(members, func(m Status) bool { return m.Committed == highest && m.Term == leaders[len(leaders)-1].Term }) {
+		if len(leaders) > 0 && slices.ContainsFunc(members, func(m Status) bool {
+			return m.Committed == highest && m.Leader == a.leaderID && m.Term == leaders[len(leaders)-1].Term
+		}) {
 			a.worked = now
 		}
 	}

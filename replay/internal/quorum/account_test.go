@@ -77,6 +77,16 @@ func TestTheStoryOfACluster(t *testing.T) {
 				m[2].Committed++
 			}
 		}, "1 elections: 1 from 0s 3 from 3.5s; none 2s+1.5s"},
+		"nor is it when a majority has yet to apply it": {func(at time.Duration, m []Status) {
+			if at >= 3500*time.Millisecond {
+				each(m, elect)
+			} else if at > 2*s {
+				each(m, standStill)
+			}
+			if at == 3400*time.Millisecond {
+				each(m[1:], func(m *Status) { m.Leader, m.Committed = 13, 21 })
+			}
+		}, "1 elections: 1 from 0s 3 from 3.5s; none 2s+1.5s"},
 		"an idle time before an election is not all without a leader": {func(at time.Duration, m []Status) {
 			if at > 2*s {
 				each(m, standStill)
