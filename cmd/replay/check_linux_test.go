@@ -11,10 +11,12 @@ import (
 	"github.com/etcdreplay/etcd-replay/results"
 )
 
-// The writer begins 2 s into a run, so this leader meets its first unpack.
+// The writer begins 2 s into a run, so this leader meets its first unpack. It gives up at its
+// deadline, so the put shows by how much it missed, without which a late generator leaves that in doubt.
 const checkedScenario = `{"format": 1, "name": "small", "source": "declared", "end": 3,
 	"flags": ["heartbeat-interval=10", "election-timeout=100"],
-	"declared": {"loops": [{"name": "leader", "kind": "election", "key": "/l", "value_size": 400, "period_s": 0.1, "deadline_s": 1.5}]}}`
+	"declared": {"loops": [{"name": "leader", "kind": "election", "key": "/l", "value_size": 400, "period_s": 0.1, "deadline_s": 1.5}],
+		"requests": [{"t": 2.9, "op": "put", "key": "/waits", "value_size": 400}]}}`
 
 type checkSummary struct {
 	Runs  []struct{ Name string }
@@ -47,7 +49,7 @@ func TestCheckAnswers(t *testing.T) {
 		says  string
 	}{
 		"enough":     {"--disk-limit iops=16000,bandwidth=4GB --neighbor 64MB", 0, "ENOUGH: a modelled volume"},
-		"at-risk":    {"--disk-limit bandwidth=100MB", 3, "replay check s.json --disk-limit=bandwidth=100MB --fixes"},
+		"at-risk":    {"--disk-limit bandwidth=40MB --neighbor 100MB", 3, "replay check s.json --disk-limit=bandwidth=40MB --neighbor=100MB --fixes"},
 		"not-enough": {"--disk-limit iops=10 --neighbor 1MB", 3, "too slow for etcd, even alone"},
 	} {
 		t.Run(verdict, func(t *testing.T) {
