@@ -49,6 +49,13 @@ func TestTheStoryOfACluster(t *testing.T) {
 	}
 	standStill := func(m *Status) { m.Committed, m.Applied = 20, 20 }
 	elect := func(m *Status) { m.Leader, m.Term = 13, 3 }
+	replaceStalled := func(at time.Duration, m []Status) {
+		if at >= 3500*time.Millisecond {
+			each(m, elect)
+		} else if at > 2*s {
+			each(m, standStill)
+		}
+	}
 	for name, test := range map[string]struct {
 		change func(time.Duration, []Status)
 		want   string
@@ -59,30 +66,16 @@ func TestTheStoryOfACluster(t *testing.T) {
 				standStill(&m[2])
 			}
 		}, "0 elections: 1 from 0s; 3 lags 2.1s+4.8s by 49, 4.8s"},
-		"the leader stalls, and is replaced between two looks": {func(at time.Duration, m []Status) {
-			if at >= 3500*time.Millisecond {
-				each(m, elect)
-			} else if at > 2*s {
-				each(m, standStill)
-			}
-		}, "1 elections: 1 from 0s 3 from 3.5s; none 2s+1.5s"},
+		"the leader stalls, and is replaced between two looks": {replaceStalled, "1 elections: 1 from 0s 3 from 3.5s; none 2s+1.5s"},
 		"the new leader's first commit is not the old one's last": {func(at time.Duration, m []Status) {
-			if at >= 3500*time.Millisecond {
-				each(m, elect)
-			} else if at > 2*s {
-				each(m, standStill)
-			}
+			replaceStalled(at, m)
 			if at == 3400*time.Millisecond {
 				elect(&m[2])
 				m[2].Committed++
 			}
 		}, "1 elections: 1 from 0s 3 from 3.5s; none 2s+1.5s"},
 		"nor is it when a majority has yet to apply it": {func(at time.Duration, m []Status) {
-			if at >= 3500*time.Millisecond {
-				each(m, elect)
-			} else if at > 2*s {
-				each(m, standStill)
-			}
+			replaceStalled(at, m)
 			if at == 3400*time.Millisecond {
 				each(m[1:], func(m *Status) { m.Leader, m.Committed = 13, 21 })
 			}
